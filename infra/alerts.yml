@@ -1,0 +1,88 @@
+# Prometheus rules. They expect each service's /metrics to be scraped under the job "onpolicy".
+groups:
+  - name: onpolicy
+    rules:
+      - alert: OnpolicyServiceDown
+        expr: up{job="onpolicy"} == 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: '{{ $labels.instance }} does not answer.'
+
+      - alert: OnpolicyLogDown
+        expr: onpolicy_log_up == 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: '{{ $labels.instance }} cannot reach the log. Gateways answer 503.'
+
+      - alert: OnpolicyRecordsExpiredUnread
+        expr: onpolicy_alert{kind="records_expired"} == 1
+        labels: { severity: critical }
+        annotations:
+          summary: Records expired before they were read. The dead_letters view names them.
+
+      - alert: OnpolicyPartitionCountChanged
+        expr: onpolicy_alert{kind="partition_count_changed"} == 1
+        labels: { severity: critical }
+        annotations:
+          summary: Other producers now send conversations to the wrong partitions. Run onpolicy doctor.
+
+      - alert: OnpolicyLagGrowing
+        expr: >-
+          sum by (group) (max by (group, topic, partition) (onpolicy_lag_records)) > 10000
+          and sum by (group) (deriv(onpolicy_lag_records[10m])) >= 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: 'The {{ $labels.group }} is behind, and is not catching up.'
+
+      - alert: OnpolicyOpenEpisodesHigh
+        expr: sum by (instance) (onpolicy_open_episodes) > 500000
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: Open episodes are held in memory. Send close events, or add rewarders.
+
+      - alert: OnpolicyLateSignals
+        expr: >-
+          sum(increase(onpolicy_stray_events_total[1h]))
+          > 0.05 * sum(increase(onpolicy_rewards_total[1h])) + 10
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: Many events are late or orphaned, and earn nothing. A window may be too short.
+
+      - alert: OnpolicyDeadLetters
+        expr: sum(increase(onpolicy_dead_letters_total[15m])) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: Some records could not be read. The dead_letters view says why.
+
+      - alert: OnpolicyJobFailing
+        expr: increase(onpolicy_job_failures_total[5m]) > 10
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $labels.task }} keeps failing on {{ $labels.instance }}. Its log says why.'
+
+      - alert: OnpolicyNoLeader
+        expr: sum by (service) (onpolicy_leader) == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: 'No {{ $labels.service }} is leading, so no checkpoint can be released.'
+
+      - alert: OnpolicyTrainingFailed
+        expr: max by (policy) (onpolicy_training_failed) == 1
+        labels: { severity: warning }
+        annotations:
+          summary: 'The last batch of {{ $labels.policy }} failed or timed out. onpolicy status says why.'
+
+      - alert: OnpolicyCycleSlow
+        expr: >-
+          sum by (policy) (increase(onpolicy_cycle_seconds_sum[1d]))
+          / sum by (policy) (increase(onpolicy_cycle_seconds_count[1d])) > 6 * 3600
+        labels: { severity: warning }
+        annotations:
+          summary: 'Checkpoints of {{ $labels.policy }} are decided over six hours after their data.'

@@ -1,0 +1,10 @@
+import base from './jest.config.js';
+
+/** The suites that download pretrained models, or run a real model server. */
+export default {
+  ...base,
+  testMatch: ['**/*.models.spec.ts'],
+  testPathIgnorePatterns: [],
+  globalSetup: '<rootDir>/test/install-torch.js',
+  testTimeout: 600_000,
+};

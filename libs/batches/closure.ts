@@ -1,0 +1,28 @@
+import { Follower } from '../log/follower.js';
+import type { Log } from '../log/log.js';
+import type { Progress } from '../records/types.js';
+
+/** Follows the rewarder's progress, to tell how far a policy's episodes have all closed. */
+export class Closure {
+  private readonly latest = new Map<number, Progress>();
+  private followers?: Follower<'progress'>[];
+
+  constructor(private readonly log: Log) {}
+
+  /** Every episode of the policy that arrived before this time has its reward on the log. */
+  async closedUntil(policy: string): Promise<number> {
+    // Each record replaces the one before it, so history is of no use.
+    this.followers ??= (await this.log.extents('progress')).map(
+      ({ partition, end }) =>
+        new Follower(this.log, 'progress', partition, Math.max(0, end - 1), (progress) => {
+          this.latest.set(partition, progress);
+        }),
+    );
+    for (const follower of this.followers) await follower.catchUp();
+    if (this.latest.size < this.followers.length) return 0;
+    const times = [...this.latest.values()].map(({ time, oldest_open }) =>
+      Object.hasOwn(oldest_open, policy) ? oldest_open[policy]! : time,
+    );
+    return Math.min(...times);
+  }
+}

@@ -1,0 +1,54 @@
+import type { ClickHouseClient } from '@clickhouse/client';
+import { select } from '../warehouse/select.js';
+
+/** A policy's trainable episodes that arrived in a span of time and that given checkpoints served. */
+export interface Cohort {
+  policy: string;
+  checkpoints: string[];
+  arrived_from: number;
+  arrived_until: number;
+}
+
+/** The query of a cohort's episodes. It takes a `Cohort` as its parameters. */
+export const COHORT_EPISODES = `
+  SELECT * FROM episodes
+  WHERE policy = {policy:String}
+    AND checkpoint IN {checkpoints:Array(String)}
+    AND excluded_reason IS NULL
+    AND arrived_at >= fromUnixTimestamp64Milli({arrived_from:Int64})
+    AND arrived_at < fromUnixTimestamp64Milli({arrived_until:Int64})`;
+
+export interface CohortSummary {
+  episodes: number;
+  mean_reward: number;
+  reward_version: string;
+}
+
+export async function summariseCohort(
+  client: ClickHouseClient,
+  cohort: Cohort,
+): Promise<CohortSummary> {
+  const [summary] = await select<CohortSummary>(
+    client,
+    `SELECT count() AS episodes, avg(reward) AS mean_reward,
+            argMax(cohort.reward_version, arrived_at) AS reward_version
+     FROM (${COHORT_EPISODES}) AS cohort`,
+    { ...cohort },
+  );
+  return summary!;
+}
+
+/** Narrows a cohort to its newest `count` episodes, and any that arrived in the same instant. */
+export async function keepNewest(
+  client: ClickHouseClient,
+  cohort: Cohort,
+  count: number,
+): Promise<Cohort> {
+  const [oldestKept] = await select<{ time: number }>(
+    client,
+    `SELECT toUnixTimestamp64Milli(arrived_at) AS time FROM (${COHORT_EPISODES})
+     ORDER BY arrived_at DESC LIMIT 1 OFFSET {skip:UInt64}`,
+    { ...cohort, skip: count - 1 },
+  );
+  return { ...cohort, arrived_from: oldestKept?.time ?? cohort.arrived_from };
+}

@@ -1,0 +1,199 @@
+import { afterEach, describe, expect, it } from '@jest/globals';
+import { asyncBufferFromFile, parquetReadObjects } from 'hyparquet';
+import { completion, inference, signal } from '../../test/events.js';
+import { scratchFolder } from '../../test/scratch.js';
+import { EPOCH, SteppedPipeline } from '../../test/stepped-pipeline.js';
+import { Artifacts } from '../artifacts/artifacts.js';
+import type { BatchSealed } from '../records/types.js';
+import { decide } from '../release/decide.js';
+import type { ReleaseEvent } from '../release/release.js';
+import { Releases } from '../release/releases.js';
+import type { RewardSettings } from '../rewards/settings.js';
+import { EmbeddedWarehouse } from '../warehouse/embedded.js';
+import { select } from '../warehouse/select.js';
+import { Sealer } from './sealer.js';
+
+const SECOND = 1000;
+
+let pipeline: SteppedPipeline;
+let warehouse: EmbeddedWarehouse;
+let artifacts: Artifacts;
+let releases: Releases;
+let sealer: Sealer;
+
+async function open(
+  batch: { min_episodes: number; max_episodes?: number },
+  reward?: RewardSettings,
+) {
+  const policies = { tab: { batch, reward } };
+  pipeline = await SteppedPipeline.open({ log: { partitions: 3 }, policies });
+  warehouse = new EmbeddedWarehouse(scratchFolder());
+  artifacts = new Artifacts(scratchFolder());
+  releases = new Releases(pipeline.log);
+  sealer = new Sealer(pipeline.config.policies.get('tab')!, pipeline.log, warehouse, artifacts);
+}
+afterEach(() => Promise.all([pipeline.log.close(), warehouse.close()]));
+
+const append = (events: ReleaseEvent[]) =>
+  releases.append(events, (messages) => pipeline.log.append(messages));
+
+const trySeal = () => sealer.trySeal(releases.of('tab'), new AbortController().signal);
+
+/** The rows of the batch that is sealed at this time, if one is. */
+async function sealAt(time: number) {
+  await pipeline.runUntil(time);
+  await pipeline.copy(warehouse);
+  const command = await trySeal();
+  if (!command) return null;
+  const events = decide(releases.of('tab'), command);
+  await append(events);
+  const path = await artifacts.get(events[0] as BatchSealed);
+  return parquetReadObjects({ file: await asyncBufferFromFile(path) });
+}
+
+const episodesOf = (rows: Record<string, unknown>[] | null) =>
+  rows && [...new Set(rows.map(({ episode_id }) => episode_id))];
+
+async function statuses() {
+  await pipeline.copy(warehouse);
+  const rows = await select<{ id: string; status: string }>(
+    await warehouse.client(),
+    'SELECT episode_id AS id, coalesce(excluded_reason, status) AS status FROM episodes',
+  );
+  return Object.fromEntries(rows.map(({ id, status }) => [id, status]));
+}
+
+describe('a batch', () => {
+  it('has a row for each inference that counted, ready to train on', async () => {
+    await open({ min_episodes: 2 });
+    const second = { id: 'second', prompt_tokens: [1], completion_tokens: [2], logprobs: [-3] };
+    await pipeline.send(
+      0,
+      inference('a', { policy: 'tab', ...second }),
+      ...completion('a', 'accepted', { sampling: { temperature: 0.5 } }),
+      inference('a', { policy: 'tab', id: 'late' }),
+      ...completion('b', 'rejected'),
+      ...completion('b', 'rejected'),
+    );
+    const served = {
+      tokens: [5, 6, 7, 8, 9],
+      loss_mask: [0, 0, 0, 1, 1],
+      logprobs: [0, 0, 0, -0.5, -1.25],
+    };
+    // The baseline is the mean over episodes, 0.25, however many calls each made.
+    expect(await sealAt(1)).toMatchObject([
+      {
+        episode_id: 'a',
+        checkpoint: 'base',
+        ...served,
+        temperature: 0.5,
+        reward: 0.75,
+        advantage: 0.5,
+      },
+      { episode_id: 'a', tokens: [1, 2], loss_mask: [0, 1], logprobs: [0, -3], advantage: 0.5 },
+      { episode_id: 'b', ...served, temperature: 1, reward: -0.25, advantage: -0.5 },
+    ]);
+  });
+
+  it("adds a step's own reward to its advantage", async () => {
+    await open(
+      { min_episodes: 2 },
+      { preset: 'tab', feedback: { tests: { weight: 2, missing: 0 } } },
+    );
+    await pipeline.send(
+      0,
+      inference('a', { policy: 'tab', id: 'tested' }),
+      signal('feedback', 'a', { name: 'tests', value: 1, inference_id: 'tested' }),
+      ...completion('a', 'not_shown'),
+      ...completion('b', 'not_shown'),
+    );
+    expect(await sealAt(1)).toMatchObject([
+      { inference_id: 'a-inference', reward: 2, step_reward: 0, advantage: 1 },
+      { inference_id: 'tested', reward: 2, step_reward: 2, advantage: 3 },
+      { inference_id: 'b-inference', reward: 0, step_reward: 0, advantage: -1 },
+    ]);
+  });
+
+  it("measures an episode against its group, if the batch holds another of the group's", async () => {
+    await open({ min_episodes: 2 });
+    await pipeline.send(
+      0,
+      inference('a', { policy: 'tab', id: 'first-call', group_id: 'three' }),
+      ...completion('a', 'accepted', { group_id: 'three' }),
+      ...completion('b', 'accepted', { group_id: 'three' }),
+      ...completion('c', 'not_shown', { group_id: 'three' }),
+      ...completion('d', 'rejected', { group_id: 'alone' }),
+      ...completion('e', 'superseded', { group_id: 'alone' }),
+      ...completion('f', 'not_shown'),
+    );
+    // The group's mean is 0.5, and the batch's 0.25.
+    const rows = (await sealAt(1))!;
+    expect(rows.map((row): unknown => [row.episode_id, row.advantage])).toEqual([
+      ['a', 0.25],
+      ['a', 0.25],
+      ['b', 0.25],
+      ['c', -0.5],
+      ['d', -0.5],
+      ['f', -0.25],
+    ]);
+  });
+
+  it('waits for a slow episode of its cohort, so that quick feedback gains no edge', async () => {
+    await open({ min_episodes: 2 });
+    await pipeline.send(0, inference('slow', { policy: 'tab' }), inference('other-policy'));
+    await pipeline.send(1, ...completion('a', 'accepted'), ...completion('b', 'accepted'));
+    await pipeline.send(20 * SECOND, inference('next', { policy: 'tab' }));
+    expect(await sealAt(25 * SECOND)).toBeNull();
+    await pipeline.send(25 * SECOND, ...completion('after-next', 'accepted'));
+    expect(episodesOf(await sealAt(30 * SECOND))).toEqual(['a', 'b', 'slow']);
+  });
+
+  it('is held up by an episode that never ends for no longer than the maximum age', async () => {
+    await open({ min_episodes: 2 });
+    const { max_age } = pipeline.config.policies.get('tab')!;
+    for (let time = 0; time < max_age; time += 20 * SECOND) {
+      await pipeline.send(time, inference('endless', { policy: 'tab', id: time }));
+      await pipeline.send(time + 1, ...completion(`quick-${time}`, 'accepted'));
+      expect(await sealAt(time + 20 * SECOND - 1)).toBeNull();
+    }
+    await pipeline.send(max_age, inference('endless', { policy: 'tab', id: 'and-on' }));
+    expect(episodesOf(await sealAt(max_age))).toHaveLength(7);
+  });
+
+  it('waits until the warehouse holds the whole cohort', async () => {
+    await open({ min_episodes: 2 });
+    await pipeline.send(0, ...completion('a', 'accepted'), ...completion('b', 'accepted'));
+    await pipeline.runUntil(0);
+    await pipeline.copy(warehouse);
+    await pipeline.send(1, ...completion('c', 'rejected'));
+    await pipeline.runUntil(2);
+    const sealing = trySeal();
+    await pipeline.copy(warehouse);
+    expect(await sealing).toMatchObject({ batch: { episodes: 3, arrived_until: EPOCH + 2 } });
+  });
+
+  it('accounts for every episode that it leaves out', async () => {
+    await open({ min_episodes: 2, max_episodes: 2 });
+    await pipeline.send(1, ...completion('old', 'accepted'));
+    await pipeline.send(2, ...completion('foreign', 'accepted', { checkpoint: 'elsewhere' }));
+    await pipeline.send(3, ...completion('typed-on', 'superseded'));
+    await pipeline.send(4, ...completion('a', 'accepted'));
+    await pipeline.send(5, ...completion('b', 'rejected'));
+    expect(episodesOf(await sealAt(6))).toEqual(['a', 'b']);
+    await pipeline.send(6, inference('next', { policy: 'tab' }), signal('close', 'next'));
+    await pipeline.runUntil(7);
+    const left = {
+      old: 'surplus',
+      foreign: 'other_checkpoint',
+      'typed-on': 'superseded',
+      next: 'ready',
+    };
+    expect(await statuses()).toEqual({ ...left, a: 'ready', b: 'ready' });
+
+    const failure = { policy: 'tab', batch_id: 'tab-batch-0001', reason: 'r' };
+    await append([{ type: 'training_failed', ...failure }]);
+    expect(await statuses()).toEqual({ ...left, a: 'training_failed', b: 'training_failed' });
+    await pipeline.send(8, ...completion('c', 'accepted'));
+    expect(episodesOf(await sealAt(9))).toEqual(['c', 'next']);
+  });
+});

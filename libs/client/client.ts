@@ -1,0 +1,174 @@
+import { Pool } from 'undici';
+import type { z } from 'zod';
+import type { Audit } from '../audit/audit.js';
+import type { Finding } from '../doctor/finding.js';
+import { describeError, InputError } from '../errors/errors.js';
+import type { Receipt } from '../events/body.js';
+import type { EventInput } from '../events/input.js';
+import type { Rescored } from '../history/comparison.js';
+import type { Explanation } from '../history/explain.js';
+import type { auditRequest, rescoreRequest } from '../history/requests.js';
+import { awaitConsumers, GROUPS, type ConsumerOffsets } from '../log/lag.js';
+import type { BatchSealed } from '../records/types.js';
+import type { Mode } from '../release/decide.js';
+import type { Cycle } from '../release/release.js';
+
+/** The answer to `GET /v1/status`. */
+export interface Status {
+  model: string | null;
+  policies: {
+    name: string;
+    reward: string;
+    mode: Mode;
+    window_ms: number;
+    min_episodes: number;
+    explore_share: number;
+    live: string;
+    phase: Cycle['phase'];
+    batches: number;
+    trainer: BatchSealed['trainer'];
+    /** Of the last batch that was answered, if that failed or timed out. */
+    failure: { batch_id: string; reason: string } | null;
+    /** Why training is halted, if it is. */
+    halted: string | null;
+  }[];
+  /** Answers that the proxy gave since it started, but could not record. */
+  unrecorded_inferences: number;
+}
+
+export interface Caller {
+  user: string;
+  episode: string;
+}
+
+export interface Completion {
+  text: string;
+  conversation_id: string;
+  episode_id: string;
+  checkpoint: string;
+}
+
+interface Reply {
+  status: number;
+  headers: Record<string, string | string[] | undefined>;
+  body: Buffer;
+}
+
+/** A client of the gateway's public HTTP API. */
+export class Client {
+  private readonly pool: Pool;
+  private readonly prefix: string;
+
+  constructor(readonly url: string) {
+    const parsed = URL.canParse(url) ? new URL(url) : null;
+    if (!parsed?.protocol.startsWith('http')) {
+      throw new InputError(`${url} is not an address such as http://127.0.0.1:4400`);
+    }
+    // A rescore of a long history answers only when it is done.
+    this.pool = new Pool(parsed.origin, { headersTimeout: 6 * 3_600_000 });
+    this.prefix = parsed.pathname.replace(/\/$/, '');
+  }
+
+  async send(events: EventInput[]): Promise<Receipt> {
+    const { body } = await this.request('/v1/events', JSON.stringify(events), {}, [202, 400]);
+    return JSON.parse(body.toString()) as Receipt;
+  }
+
+  async complete(request: object, { user, episode }: Caller): Promise<Completion> {
+    const { body, headers } = await this.request('/v1/completions', JSON.stringify(request), {
+      'x-onpolicy-user': user,
+      'x-onpolicy-episode': episode,
+    });
+    const { choices } = JSON.parse(body.toString()) as { choices: [{ text: string }] };
+    return {
+      text: choices[0].text,
+      conversation_id: String(headers['x-onpolicy-conversation']),
+      episode_id: String(headers['x-onpolicy-episode']),
+      checkpoint: String(headers['x-onpolicy-checkpoint']),
+    };
+  }
+
+  /** `format` applies unless the query has a FORMAT clause. */
+  async sql(query: string, format: string): Promise<Buffer> {
+    return (await this.request(`/sql?default_format=${encodeURIComponent(format)}`, query)).body;
+  }
+
+  async rows<Row>(query: string): Promise<Row[]> {
+    return (JSON.parse((await this.sql(query, 'JSON')).toString()) as { data: Row[] }).data;
+  }
+
+  status(): Promise<Status> {
+    return this.get('/v1/status');
+  }
+
+  offsets(group: string): Promise<ConsumerOffsets[]> {
+    return this.get(`/v1/offsets?group=${group}`);
+  }
+
+  doctor(): Promise<Finding[]> {
+    return this.get('/v1/doctor');
+  }
+
+  explain(episode_id: string, conversation_id?: string): Promise<Explanation> {
+    const query = new URLSearchParams({ episode_id, ...(conversation_id && { conversation_id }) });
+    return this.get(`/v1/explain?${query.toString()}`);
+  }
+
+  async audit(request: z.input<typeof auditRequest>): Promise<Audit[]> {
+    return (await this.post<{ policies: Audit[] }>('/v1/audit', request)).policies;
+  }
+
+  async rescore(request: z.input<typeof rescoreRequest>): Promise<Rescored[]> {
+    return (await this.post<{ policies: Rescored[] }>('/v1/rescore', request)).policies;
+  }
+
+  /** Resolves once all that was acknowledged so far has passed each stage, and shows in SQL. */
+  async settle(groups = GROUPS, signal?: AbortSignal): Promise<void> {
+    for (const group of groups) await awaitConsumers(() => this.offsets(group), signal);
+  }
+
+  close(): Promise<void> {
+    return this.pool.destroy();
+  }
+
+  private async get<T>(path: string): Promise<T> {
+    return JSON.parse((await this.request(path)).body.toString()) as T;
+  }
+
+  private async post<T>(path: string, request: object): Promise<T> {
+    return JSON.parse((await this.request(path, JSON.stringify(request))).body.toString()) as T;
+  }
+
+  private async request(
+    path: string,
+    body?: string,
+    headers: Record<string, string> = {},
+    expected = [200],
+  ): Promise<Reply> {
+    let reply: Reply;
+    try {
+      const method = body === undefined ? 'GET' : 'POST';
+      const response = await this.pool.request({ path: this.prefix + path, method, body, headers });
+      const bytes = Buffer.from(await response.body.arrayBuffer());
+      reply = { status: response.statusCode, headers: response.headers, body: bytes };
+    } catch (error) {
+      throw new Error(`no pipeline answers at ${this.url} (${describeError(error)})`, {
+        cause: error,
+      });
+    }
+    if (expected.includes(reply.status)) return reply;
+    const text = messageOf(reply.body.toString());
+    const isUnknownEpisode = reply.status === 404 && path.startsWith('/v1/explain');
+    if (reply.status === 400 || isUnknownEpisode) throw new InputError(text);
+    throw new Error(`${this.url} answered ${reply.status} to ${path}: ${text.slice(0, 500)}`);
+  }
+}
+
+/** The gateway's errors are JSON, but those of `/sql` are plain text. */
+function messageOf(body: string): string {
+  try {
+    return (JSON.parse(body) as { error: { message: string } }).error.message.trim();
+  } catch {
+    return body.trim();
+  }
+}

@@ -1,0 +1,154 @@
+import { join } from 'node:path';
+import { z } from 'zod';
+import { s3Settings, type ArtifactSettings } from '../artifacts/settings.js';
+import { followUpSettings } from '../follow-ups/settings.js';
+import { judgeSettings } from '../judge/settings.js';
+import { kafkaSettings } from '../log/kafka/settings.js';
+import { registrySettings } from '../registry/settings.js';
+import type { Mode } from '../release/decide.js';
+import { paysForSuggestions, type RewardDefinition } from '../rewards/definition.js';
+import { defineReward, rewardSettings, settingsOf } from '../rewards/settings.js';
+import {
+  defaultMode,
+  findModelConflicts,
+  modelSettings,
+  proxySettings,
+} from '../serving/settings.js';
+import { trainingSettings } from '../training/settings.js';
+import { warehouseSettings } from '../warehouse/settings.js';
+import { duration, formatDuration } from './duration.js';
+
+const policySchema = z.strictObject({
+  reward: rewardSettings.optional(),
+  window: duration.optional(),
+  max_age: duration.optional(),
+  mode: z.enum(['observe', 'train', 'release'] satisfies Mode[]).optional(),
+  trainer: z.enum(['builtin', 'external']).default('builtin'),
+  trainer_timeout: duration.optional(),
+  batch: z
+    .strictObject({
+      min_episodes: z.int().min(2).default(2048),
+      max_episodes: z.int().min(2).default(65_536),
+    })
+    .prefault({}),
+  gate: z.strictObject({ max_kl: z.number().positive().default(0.5) }).prefault({}),
+  training: trainingSettings.prefault({}),
+  ...proxySettings,
+});
+
+const MINUTE = 60_000;
+const TIMING = {
+  agent: { window: 30 * MINUTE, max_age: 240 * MINUTE },
+  tab: { window: MINUTE / 2, max_age: 2 * MINUTE },
+};
+/** The built-in trainer is given longer, since it is often on a CPU. */
+const TRAINER_TIMEOUT = { builtin: 24 * 60 * MINUTE, external: 6 * 60 * MINUTE };
+
+/** A policy's name becomes part of file names, and of model names on the server. */
+const policyName = z
+  .string()
+  .regex(/^[a-z0-9][\w.-]{0,63}$/i, 'a name is up to 64 letters, digits, dots, dashes and _');
+
+export const configSchema = z.strictObject({
+  host: z.string().min(1).default('127.0.0.1'),
+  port: z.int().min(0).max(65_535).default(4400),
+  data: z.string().min(1).default('.onpolicy'),
+  log_level: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
+  model: modelSettings.prefault({}),
+  follow_ups: followUpSettings.prefault({}),
+  judge: judgeSettings.optional(),
+  log: z
+    .strictObject({
+      partitions: z.int().min(1).max(256).optional(),
+      retention: duration.prefault('7d'),
+      kafka: kafkaSettings.optional(),
+    })
+    .prefault({}),
+  registry: registrySettings.optional(),
+  warehouse: warehouseSettings.prefault({}),
+  artifacts: z
+    .strictObject({ folder: z.string().min(1).optional(), s3: s3Settings.optional() })
+    .prefault({}),
+  dedup_horizon: duration.prefault('24h'),
+  policies: z.record(policyName, policySchema.prefault({})).default({}),
+});
+
+export type ConfigInput = z.input<typeof configSchema>;
+
+/** Durations are in milliseconds. */
+export type Policy = Required<Omit<z.output<typeof policySchema>, 'reward'>> & {
+  name: string;
+  reward: RewardDefinition;
+};
+export type Config = Omit<z.output<typeof configSchema>, 'policies'> & {
+  policies: Map<string, Policy>;
+};
+
+/** Fills in what depends on other settings. `default` and `tab` always exist. */
+export function completeConfig(parsed: z.output<typeof configSchema>): Config {
+  const builtIn = policySchema.parse({});
+  const policies = Object.entries({ default: builtIn, tab: builtIn, ...parsed.policies }).map(
+    ([name, policy]): [string, Policy] => {
+      const reward = defineReward(policy.reward ?? { preset: name === 'tab' ? 'tab' : 'agent' });
+      const timing = TIMING[paysForSuggestions(reward) ? 'tab' : 'agent'];
+      const window = policy.window ?? timing.window;
+      const max_age = policy.max_age ?? Math.max(timing.max_age, window);
+      const mode = policy.mode ?? defaultMode(parsed.model);
+      const trainer_timeout = policy.trainer_timeout ?? TRAINER_TIMEOUT[policy.trainer];
+      return [name, { ...policy, name, reward, window, max_age, mode, trainer_timeout }];
+    },
+  );
+  return { ...parsed, policies: new Map(policies) };
+}
+
+/** Settings that are each valid, but not together. */
+export function findConflicts(config: Config): string[] {
+  const { policies, dedup_horizon, model, log, registry, warehouse } = config;
+  const horizon = formatDuration(dedup_horizon);
+  const longest = (key: 'window' | 'max_age'): number =>
+    Math.max(...[...policies.values()].map((policy) => policy[key]));
+  const replayed = dedup_horizon + longest('max_age') + longest('window');
+  const general = [
+    ...findModelConflicts(model),
+    registry && !log.kafka && 'registry: needs log.kafka; the embedded log has its own schema ids',
+    log.kafka &&
+      log.retention <= replayed &&
+      `log.retention: must exceed ${formatDuration(replayed)}, which a rewarder replays: ` +
+        'dedup_horizon, and the longest max_age and window',
+    warehouse.cluster && !warehouse.url && 'warehouse.cluster: needs a server, in warehouse.url',
+    warehouse.port && !warehouse.password && 'warehouse.port: needs warehouse.password',
+  ];
+  const ofPolicies = [...policies.values()].flatMap(({ name, window, max_age, mode, batch }) => {
+    const conflicts = [
+      max_age + window > dedup_horizon &&
+        `max_age and window together must not exceed dedup_horizon (${horizon})`,
+      batch.max_episodes < batch.min_episodes &&
+        'batch.max_episodes must not be below batch.min_episodes',
+      mode !== 'observe' && !model.source && `mode ${mode} needs a model: pass --model`,
+    ];
+    return conflicts.map((conflict) => conflict && `policies.${name}: ${conflict}`);
+  });
+  return [...general, ...ofPolicies].filter((conflict) => typeof conflict === 'string');
+}
+
+export function artifactSettings({ data, artifacts }: Config): ArtifactSettings {
+  return { ...artifacts, folder: artifacts.folder ?? join(data, 'artifacts') };
+}
+
+/** The settings that decide rewards, as a configuration of their own. */
+export function scoringSettings({ policies, dedup_horizon, follow_ups }: Config): ConfigInput {
+  return {
+    follow_ups,
+    dedup_horizon: formatDuration(dedup_horizon),
+    policies: Object.fromEntries(
+      [...policies].map(([name, { reward, window, max_age }]) => [
+        name,
+        {
+          reward: settingsOf(reward),
+          window: formatDuration(window),
+          max_age: formatDuration(max_age),
+        },
+      ]),
+    ),
+  };
+}

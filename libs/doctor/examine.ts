@@ -1,0 +1,58 @@
+import { checkArtifacts } from '../artifacts/check.js';
+import { artifactSettings, type Config } from '../config/config.js';
+import { describeError } from '../errors/errors.js';
+import type { Log } from '../log/log.js';
+import { withDeadline } from '../processes/deadline.js';
+import { BUILTIN_IDS, byVersion } from '../registry/builtin-ids.js';
+import { checkWarehouse } from '../warehouse/checks.js';
+import type { Warehouse } from '../warehouse/warehouse.js';
+import type { Finding } from './finding.js';
+import { checkModel } from './model.js';
+
+const DEADLINE_MS = 40_000;
+
+const UNOPENED: Finding = {
+  level: 'warning',
+  subject: 'warehouse',
+  message: 'embedded, and not checked: start the pipeline, then ask again',
+};
+
+/** Checks every part that the configuration names. A part that is not open is passed as null. */
+export async function examine(
+  config: Config,
+  log: Log | null,
+  warehouse: Warehouse | null,
+): Promise<Finding[]> {
+  const checks: Record<string, Promise<Finding[]>> = {
+    log: checkLog(config),
+    registry: checkSchemas(config),
+    warehouse: warehouse ? checkWarehouse(warehouse, log) : Promise.resolve([UNOPENED]),
+    artifacts: checkArtifacts(artifactSettings(config)),
+    model: checkModel(config),
+  };
+  const findings = Object.entries(checks).map(async ([subject, check]) =>
+    withDeadline(check, DEADLINE_MS, 'it').catch((error: unknown): Finding[] => [
+      { level: 'error', subject, message: describeError(error) },
+    ]),
+  );
+  return (await Promise.all(findings)).flat();
+}
+
+async function checkLog({ log, registry, data }: Config): Promise<Finding[]> {
+  const { kafka: settings, partitions, retention: retentionMs } = log;
+  if (!settings) return [{ level: 'ok', subject: 'log', message: `embedded, in ${data}` }];
+  const { checkKafka } = await import('../log/kafka/checks.js');
+  // A registry's ids are known only by registering, which a check must not do.
+  return checkKafka({
+    settings,
+    partitions,
+    retentionMs,
+    schemaIds: registry ? {} : byVersion(BUILTIN_IDS),
+  });
+}
+
+async function checkSchemas({ registry }: Config): Promise<Finding[]> {
+  if (!registry) return [];
+  const { checkRegistry } = await import('../registry/registry.js');
+  return checkRegistry(registry);
+}

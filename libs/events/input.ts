@@ -1,0 +1,139 @@
+import { InputError } from '../errors/errors.js';
+import { hintFor, nearestOf, quote, sameWord } from '../errors/spelling.js';
+import { decode } from '../records/codec.js';
+import { schemaNamed, schemas } from '../records/schemas.js';
+import type { Inference, Sampling, Topics } from '../records/types.js';
+import { ARMS } from '../release/assignment.js';
+import { conform, isObject } from './conform.js';
+import { isStorable } from './time.js';
+
+export type UsageEvent = Topics['usage'];
+
+type Input<E extends UsageEvent, Required extends keyof E = never> = Pick<
+  E,
+  'type' | 'id' | 'conversation_id' | Required
+> &
+  Partial<Omit<E, 'at' | 'sampling'>> & { at?: string | number | null };
+
+type Of<T extends UsageEvent['type']> = Extract<UsageEvent, { type: T }>;
+
+/** An event as a product sends it to `POST /v1/events`. */
+export type EventInput =
+  | (Input<Inference, 'checkpoint'> & { sampling?: Partial<Sampling> | null })
+  | Input<Of<'tool_call'>, 'name' | 'status'>
+  | Input<Of<'edit'>, 'path'>
+  | Input<Of<'edit_check'>, 'edit_id'>
+  | Input<Of<'follow_up'>>
+  | Input<Of<'suggestion'>, 'episode_id' | 'outcome'>
+  | Input<Of<'feedback'>, 'name' | 'value'>
+  | Input<Of<'close'>>;
+
+export const EVENT_TYPES = schemas.filter(({ topic }) => topic === 'usage').map(({ name }) => name);
+
+/** Like an arm, a finish reason may be any name. These have a meaning, and so one spelling. */
+const FINISHES = ['stop', 'length', 'tool_calls', 'content_filter', 'cancelled', 'abort', 'error'];
+
+/** Reads an event from JSON, or throws an `InputError` that names the field and the cause. */
+export function parseEvent(json: unknown): UsageEvent {
+  if (!isObject(json)) throw new InputError(`an event must be an object, got ${quote(json)}`);
+  const { type: given, ...fields } = json;
+  const type = typeof given === 'string' ? sameWord(given, EVENT_TYPES) : undefined;
+  if (type === undefined) throw new InputError(findTypeFault(given, Object.keys(fields)));
+  if (type === 'feedback' && typeof fields.value === 'boolean') fields.value = Number(fields.value);
+  const event = { type, ...conform(schemaNamed(type), fields) } as UsageEvent;
+  if (event.type === 'inference') {
+    event.arm &&= sameWord(event.arm, ARMS) ?? event.arm;
+    event.finish_reason &&= sameWord(event.finish_reason, FINISHES) ?? event.finish_reason;
+  }
+  const fault = findFault(event, fields);
+  if (fault) throw new InputError(fault);
+  return event.private ? withoutContent(event) : event;
+}
+
+/** Reads a record of the usage topic, which may have been written without the gateway's checks. */
+export function decodeEvent(bytes: Buffer): UsageEvent {
+  const event = decode('usage', bytes);
+  // Avro has no absent array: an empty one stands for it.
+  const unset = event.type === 'inference' && event.logprobs.length === 0;
+  const checked = parseEvent({ ...event, at: null, ...(unset && { logprobs: null }) });
+  // Here the schema gives the unit, so a small time is not taken for seconds.
+  if (event.at !== null && !isStorable(event.at)) {
+    throw new InputError(`at: must be epoch milliseconds of the years 1 to 9999, got ${event.at}`);
+  }
+  checked.at = event.at;
+  return checked;
+}
+
+/** Throws an `InputError` for an inference of a policy that is not one of these. */
+export function checkPolicy(event: UsageEvent, policies: ReadonlyMap<string, unknown>): void {
+  if (event.type !== 'inference' || policies.has(event.policy)) return;
+  const hint = hintFor(event.policy, [...policies.keys()]);
+  throw new InputError(`policy: ${quote(event.policy)} is not configured; ${hint}`);
+}
+
+function findTypeFault(given: unknown, keys: string[]): string {
+  if (given != null) {
+    const hint = hintFor(typeof given === 'string' ? given : '', EVENT_TYPES);
+    return `type: unknown type ${quote(given)}; ${hint}`;
+  }
+  if (keys.includes('resourceSpans') || keys.includes('resourceLogs')) {
+    return 'type: is required; this is OTLP, which goes to /v1/traces or /v1/logs';
+  }
+  const misspelt = keys.find((key) => nearestOf(key, ['type', 'name', 'text', 'scope']) === 'type');
+  return misspelt === undefined
+    ? `type: is required; one of ${EVENT_TYPES.join(', ')}`
+    : `${misspelt.slice(0, 64)}: unknown field; did you mean "type"?`;
+}
+
+/** The rules that span several fields. */
+function findFault(event: UsageEvent, given: Record<string, unknown>): string | undefined {
+  switch (event.type) {
+    case 'inference': {
+      const { logprobs, completion_tokens: tokens } = event;
+      if (given.logprobs != null && logprobs.length !== tokens.length) {
+        return `logprobs: must be one for each completion token, got ${logprobs.length} for ${tokens.length}`;
+      }
+      return findPromptFault(event);
+    }
+    case 'edit_check': {
+      if (event.survival !== null) return undefined;
+      // A text that was forgotten must not be read as a file that was deleted.
+      const missing = ['before', 'after', 'current'].filter((text) => given[text] === undefined);
+      if (missing.length > 0) {
+        return `survival: is required unless before, after and current are all given (null for an absent file); missing ${missing.join(', ')}`;
+      }
+      return event.before === null && event.after === null && !event.private
+        ? 'after: cannot be null when before is null too; give the texts of an edit, or survival'
+        : undefined;
+    }
+    case 'follow_up':
+      return event.text === null && event.dissatisfied === null && !event.private
+        ? 'text: is required unless dissatisfied is given'
+        : undefined;
+    default:
+      return undefined;
+  }
+}
+
+function findPromptFault(inference: Inference): string | undefined {
+  const { parent_id, prefix_length, prompt_suffix_tokens, prompt_tokens } = inference;
+  if (parent_id === null) {
+    return prefix_length !== null || prompt_suffix_tokens.length > 0
+      ? 'parent_id: is required with prefix_length or prompt_suffix_tokens'
+      : undefined;
+  }
+  if (prefix_length === null) return 'prefix_length: is required with parent_id';
+  return prompt_tokens.length > 0 ? 'prompt_tokens: cannot be given with parent_id' : undefined;
+}
+
+function withoutContent(event: UsageEvent): UsageEvent {
+  const blanks = schemaNamed(event.type)
+    .fields.filter((field) => field.content)
+    .map((field): [string, unknown] => [field.name, 'default' in field ? field.default : '']);
+  const sampling = event.type === 'inference' && event.sampling;
+  return {
+    ...event,
+    ...Object.fromEntries(blanks),
+    ...(sampling && { sampling: { ...sampling, stop: [] } }),
+  };
+}

@@ -1,0 +1,77 @@
+import type { Policy } from '../config/config.js';
+
+export interface Standing {
+  status: 'pending' | 'ready' | 'trained' | 'excluded';
+  excluded_reason: string | null;
+}
+
+export interface Batch {
+  batch_id: string;
+  sealed_at: string;
+  episodes: number;
+  mean_reward: number;
+  /** The one that was trained from it, and all that has happened to that since. */
+  checkpoint: string | null;
+  checkpoint_events: { at: string; type: string; reason: string }[];
+}
+
+export type Training = Pick<Policy, 'mode' | 'batch'>;
+
+/** A client may give a reason of its own, which then stands alone. */
+export const EXCLUSIONS = new Map(
+  Object.entries({
+    no_tokens: 'an inference came without its token ids, as imported ones do',
+    no_logprobs: 'an inference came without its logprobs',
+    imported: 'it came from a file, and so belongs to no cohort of the live checkpoint',
+    partial_prompt: 'an inference gave `parent_id` in place of its prompt',
+    greedy_sampling: 'it was sampled at temperature 0 or with `top_k` 1, which explores nothing',
+    unsupported_sampling: 'it was sampled in a way that the trainer cannot reproduce',
+    constrained_sampling:
+      'a grammar, a response format, a forced tool or a bias narrowed its sampling',
+    raw_logprobs: 'its logprobs were taken before a temperature other than 1',
+    misaligned_tokens: "the server's tokens and logprobs did not line up",
+    multimodal: 'a message has a part that is not text',
+    branched: 'a call in the middle of the turn has several answers',
+    upstream_error: 'the model server failed or refused a call',
+    cancelled: 'the client hung up before the completion was done',
+    unknown_token: "a token is outside the model's vocabulary",
+    too_long: "an inference is longer than the model's context",
+    private: 'one of its events was private',
+    superseded: 'the user typed on before the suggestion came',
+    mixed_checkpoints: 'its inferences name more than one checkpoint or policy',
+    lost_call: 'one of its inferences was never recorded',
+    invalid_tool_call: 'it ended on an invalid call, and its definition at the time excluded those',
+    other_checkpoint:
+      "when its cohort was sealed, its checkpoint was neither live nor the live one's parent",
+    surplus: 'its cohort had more than `batch.max_episodes`, and the newest were taken',
+    training_failed: 'the trainer gave up on its batch, or none answered it in time',
+  }),
+);
+
+export function describeFate(
+  { status, excluded_reason }: Standing,
+  batch: Batch | null,
+  training: Training | undefined,
+): string {
+  if (status === 'pending') {
+    return 'It is still open, and gets its reward on `close` or when its window ends.';
+  }
+  if (excluded_reason !== null) {
+    const cause = EXCLUSIONS.get(excluded_reason);
+    return `It is excluded from training (${excluded_reason})${cause ? `: ${cause}` : ''}.`;
+  }
+  if (batch?.checkpoint) {
+    return `It went into the batch ${batch.batch_id}, which trained the checkpoint ${batch.checkpoint}.`;
+  }
+  if (batch) return `It went into the batch ${batch.batch_id}, which waits for its trainer.`;
+  if (!training) {
+    return 'It is in no batch: none has been sealed since it arrived. That takes a running pipeline that trains the policy.';
+  }
+  if (training.mode === 'observe') {
+    return 'It is in no batch: this pipeline only observes the policy.';
+  }
+  return (
+    `It is in no batch yet. The next is sealed when ${training.batch.min_episodes} trainable ` +
+    'episodes have closed, none that arrived before them is open, and the last cycle has ended.'
+  );
+}

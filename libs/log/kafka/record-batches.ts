@@ -1,0 +1,93 @@
+import { describeError } from '../../errors/errors.js';
+import { decompress } from './codecs.js';
+import { Decoder } from './kafkajs.js';
+
+/** Where each field lies in the header of a record batch. */
+const AT = { length: 8, attributes: 21, lastDelta: 23, time: 35, producer: 43, count: 57 };
+const [LENGTH_ENDS, HEADER_BYTES] = [12, 61];
+const [CODEC, TRANSACTIONAL, CONTROL] = [0x07, 0x10, 0x20];
+
+/** A run stops after the batch that reaches either of these. */
+const RUN_RECORDS = 10_000;
+const RUN_BYTES = 8 * 1024 * 1024;
+
+export interface KafkaRecord {
+  offset: number;
+  time: number;
+  key: Buffer | null;
+  value: Buffer | null;
+  /** Set where this stands for a whole batch that could not be read. */
+  fault?: string;
+}
+
+export interface AbortedTransaction {
+  producerId: string;
+  firstOffset: number;
+}
+
+export interface Run {
+  records: KafkaRecord[];
+  /** Where to go on. It is past any markers and aborted records, so it moves even with no record. */
+  next: number;
+}
+
+/** The committed records from `offset` on, out of the batches that a fetch returned. */
+export async function committedRecords(
+  bytes: Buffer,
+  offset: number,
+  aborted: AbortedTransaction[],
+): Promise<Run> {
+  const run: Run = { records: [], next: offset };
+  const upcoming = aborted.toSorted((a, b) => b.firstOffset - a.firstOffset);
+  const aborting = new Set<string>();
+  let size = 0;
+  for (const batch of wholeBatches(bytes)) {
+    const last = Number(batch.readBigInt64BE(0)) + batch.readInt32BE(AT.lastDelta);
+    const attributes = batch.readInt16BE(AT.attributes);
+    const producer = String(batch.readBigInt64BE(AT.producer));
+    while ((upcoming.at(-1)?.firstOffset ?? Infinity) <= last) {
+      aborting.add(upcoming.pop()!.producerId);
+    }
+    if (attributes & CONTROL) {
+      aborting.delete(producer);
+    } else if (!(attributes & TRANSACTIONAL && aborting.has(producer))) {
+      for (const record of await recordsOf(batch, last)) {
+        if (record.offset < offset) continue;
+        run.records.push(record);
+        size += record.value?.length ?? 0;
+      }
+    }
+    run.next = Math.max(run.next, last + 1);
+    if (run.records.length >= RUN_RECORDS || size >= RUN_BYTES) break;
+  }
+  return run;
+}
+
+/** The broker cuts its answer at a byte count, so the last batch may be partial. */
+function* wholeBatches(bytes: Buffer): Generator<Buffer> {
+  for (let at = 0; at + HEADER_BYTES <= bytes.length;) {
+    const end = at + LENGTH_ENDS + bytes.readUInt32BE(at + AT.length);
+    if (end > bytes.length) return;
+    yield bytes.subarray(at, end);
+    at = end;
+  }
+}
+
+async function recordsOf(batch: Buffer, last: number): Promise<KafkaRecord[]> {
+  const first = Number(batch.readBigInt64BE(0));
+  const time = Number(batch.readBigInt64BE(AT.time));
+  try {
+    const codec = batch.readInt16BE(AT.attributes) & CODEC;
+    const body = new Decoder(await decompress(codec, batch.subarray(HEADER_BYTES)));
+    return Array.from({ length: batch.readInt32BE(AT.count) }, () => {
+      const record = new Decoder(body.readVarIntBytes()!);
+      record.forward(1); // Attributes, which are unused.
+      record.readVarLong(); // The producer's time.
+      const offset = first + record.readVarInt();
+      return { offset, time, key: record.readVarIntBytes(), value: record.readVarIntBytes() };
+    });
+  } catch (error) {
+    const fault = `the batch of offsets ${first} to ${last} cannot be read: ${describeError(error)}`;
+    return [{ offset: last, time, key: null, value: batch, fault }];
+  }
+}

@@ -1,0 +1,242 @@
+import { EventEmitter } from 'node:events';
+import { crc32 } from 'node:zlib';
+import { open, type Database, type RootDatabase } from 'lmdb';
+import { InputError } from '../errors/errors.js';
+import type { Topic } from '../records/codec.js';
+import type { Claim, Consumer, Entry, Extent, Log, Message, Position, Wait } from './log.js';
+import { ALL_TOPICS, TOPICS } from './topics.js';
+
+export interface LmdbLogOptions {
+  folder: string;
+  /** Fixed when the log is created. Left out, it is what the log has, or else 1. */
+  partitions?: number;
+  now?: () => number;
+}
+
+/** One read stops at whichever of these it reaches first, but always gives an entry. */
+const READ_ENTRIES = 10_000;
+const READ_BYTES = 8 * 1024 * 1024;
+
+/** Schema ids mean something only within one registry. */
+const REGISTRY = 'builtin';
+
+type Stored = [time: number, key: string | null, value: Buffer];
+
+/** The log of one machine and one process. A write is visible only once it has been fsynced. */
+export class LmdbLog implements Log {
+  private readonly entries: Database<Stored, [Topic, number, number]>;
+  private readonly ends: Database<number, [Topic, number]>;
+  private readonly positions: Database<
+    Position & Pick<Consumer, 'optional'>,
+    [Topic, number, string]
+  >;
+  private readonly appended = new EventEmitter().setMaxListeners(0);
+
+  private constructor(
+    private readonly root: RootDatabase,
+    private readonly partitions: number,
+    readonly now: () => number,
+  ) {
+    this.entries = root.openDB({ name: 'entries' });
+    this.ends = root.openDB({ name: 'ends' });
+    this.positions = root.openDB({ name: 'positions' });
+  }
+
+  static async open({ folder, partitions, now = Date.now }: LmdbLogOptions): Promise<LmdbLog> {
+    const root = open({ path: folder, noSubdir: false, overlappingSync: false });
+    const meta = root.openDB<{ partitions: number; registry: string }, string>({ name: 'meta' });
+    if (!meta.doesExist('layout')) {
+      await meta.put('layout', { partitions: partitions ?? 1, registry: REGISTRY });
+    }
+    const layout = meta.get('layout')!;
+    if (partitions === undefined || partitions === layout.partitions) {
+      return new LmdbLog(root, layout.partitions, now);
+    }
+    await root.close();
+    throw new InputError(
+      `log.partitions is ${partitions}, but the log in ${folder} has ${layout.partitions}. ` +
+        'A change would split conversations: restore the setting, or use a new data folder.',
+    );
+  }
+
+  append(messages: Message[]): Promise<void> {
+    return this.write(messages);
+  }
+
+  async read(topic: Topic, partition: number, offset: number, wait?: Wait): Promise<Entry[]> {
+    const entries = this.readNow(topic, partition, offset);
+    if (entries.length > 0 || !wait) return entries;
+    await this.nextAppend(topic, partition, wait);
+    return this.readNow(topic, partition, offset);
+  }
+
+  async consume(
+    consumer: Consumer,
+    stop: AbortSignal,
+    work: (claim: Claim) => Promise<void>,
+  ): Promise<void> {
+    const failed = new AbortController();
+    const runs = this.partitionsOf(consumer.topic).map(async (partition) => {
+      try {
+        await work(await this.claim(consumer, partition, AbortSignal.any([stop, failed.signal])));
+      } catch (error) {
+        failed.abort(error);
+      }
+    });
+    await Promise.all(runs);
+    failed.signal.throwIfAborted();
+  }
+
+  extents(topic: Topic): Promise<Extent[]> {
+    return Promise.resolve(this.partitionsOf(topic).map((p) => this.extent(topic, p)));
+  }
+
+  position({ group, topic }: Consumer, partition: number): Promise<Position> {
+    const { start } = this.extent(topic, partition);
+    const stored = this.positions.get([topic, partition, group]);
+    return Promise.resolve(stored ?? { offset: start, replayFrom: start });
+  }
+
+  /**
+   * Deletes entries older than `retentionMs`, and says how many. It keeps whatever a group has yet
+   * to read or would replay, so a long stop loses nothing.
+   */
+  async expire(retentionMs: number): Promise<number> {
+    let total = 0;
+    for (const topic of ALL_TOPICS.filter((name) => TOPICS[name].expires)) {
+      for (const partition of this.partitionsOf(topic)) {
+        let removed: number;
+        do {
+          removed = await this.root.childTransaction(() =>
+            this.removeSome(topic, partition, this.now() - retentionMs),
+          );
+          total += removed;
+        } while (removed > 0);
+      }
+    }
+    return total;
+  }
+
+  close(): Promise<void> {
+    return this.root.close();
+  }
+
+  private async claim(
+    { group, topic, optional }: Consumer,
+    partition: number,
+    signal: AbortSignal,
+  ): Promise<Claim> {
+    const position = await this.position({ group, topic }, partition);
+    const commit: Claim['commit'] = ({ offset, replayFrom = offset }, output = []) =>
+      this.write(output, () => {
+        this.positions.putSync([topic, partition, group], {
+          offset,
+          replayFrom,
+          ...(optional && { optional }),
+        });
+      });
+    await commit(position); // From now on, retention waits for this group.
+    let next = position.replayFrom;
+    const poll = async (waitMs: number): Promise<Entry[]> => {
+      const entries = await this.read(topic, partition, next, { waitMs, signal });
+      next = (entries.at(-1)?.offset ?? next - 1) + 1;
+      return entries;
+    };
+    return { partition, position, signal, poll, commit };
+  }
+
+  private async write(messages: Message[], alongside?: () => void): Promise<void> {
+    // LMDB commits the concurrent writes together. A child transaction lets one of them fail alone.
+    const touched = await this.root.childTransaction(() => {
+      const time = this.now();
+      const ends = new Map<string, { topic: Topic; partition: number; end: number }>();
+      for (const { topic, key, value, partition = this.partitionFor(topic, key) } of messages) {
+        const name = `${topic}/${partition}`;
+        if (partition >= this.countOf(topic)) throw new Error(`there is no partition ${name}`);
+        const offset = ends.get(name)?.end ?? this.ends.get([topic, partition]) ?? 0;
+        this.entries.putSync([topic, partition, offset], [time, key, value]);
+        ends.set(name, { topic, partition, end: offset + 1 });
+      }
+      for (const { topic, partition, end } of ends.values()) {
+        this.ends.putSync([topic, partition], end);
+      }
+      alongside?.();
+      return [...ends.keys()];
+    });
+    for (const name of touched) this.appended.emit(name);
+  }
+
+  private readNow(topic: Topic, partition: number, offset: number): Entry[] {
+    const entries: Entry[] = [];
+    let bytes = 0;
+    for (const { key: address, value: stored } of this.range(topic, partition, offset)) {
+      const [time, key, value] = stored;
+      entries.push({ partition, offset: address[2], time, key, value });
+      bytes += value.length;
+      if (bytes >= READ_BYTES) break;
+    }
+    return entries;
+  }
+
+  private removeSome(topic: Topic, partition: number, before: number): number {
+    const groups = this.positions.getRange({
+      start: [topic, partition],
+      end: [topic, partition + 1],
+    });
+    const needed = Math.min(
+      ...groups.map(({ value }) => (value.optional ? Infinity : value.replayFrom)),
+    );
+    const expired: [Topic, number, number][] = [];
+    for (const { key, value } of this.range(topic, partition, 0)) {
+      if (key[2] >= needed || value[0] >= before) break;
+      expired.push(key);
+    }
+    for (const key of expired) this.entries.removeSync(key);
+    return expired.length;
+  }
+
+  private nextAppend(topic: Topic, partition: number, { waitMs, signal }: Wait): Promise<void> {
+    const name = `${topic}/${partition}`;
+    return new Promise((resolve) => {
+      const wake = (): void => {
+        clearTimeout(timer);
+        this.appended.off(name, wake);
+        signal?.removeEventListener('abort', wake);
+        resolve();
+      };
+      const timer = setTimeout(wake, signal?.aborted ? 0 : waitMs);
+      this.appended.on(name, wake);
+      signal?.addEventListener('abort', wake);
+    });
+  }
+
+  private range(
+    topic: Topic,
+    partition: number,
+    offset: number,
+  ): Iterable<{ key: [Topic, number, number]; value: Stored }> {
+    const [start, end] = [
+      [topic, partition, offset],
+      [topic, partition + 1],
+    ];
+    return this.entries.getRange({ start, end, limit: READ_ENTRIES });
+  }
+
+  private extent(topic: Topic, partition: number): Extent {
+    const end = this.ends.get([topic, partition]) ?? 0;
+    const [oldest] = this.range(topic, partition, 0);
+    return { partition, start: oldest?.key[2] ?? end, end };
+  }
+
+  private countOf(topic: Topic): number {
+    return TOPICS[topic].partitioned ? this.partitions : 1;
+  }
+
+  private partitionsOf(topic: Topic): number[] {
+    return Array.from({ length: this.countOf(topic) }, (_, partition) => partition);
+  }
+
+  private partitionFor(topic: Topic, key: string | null): number {
+    return crc32(key ?? '') % this.countOf(topic);
+  }
+}

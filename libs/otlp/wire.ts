@@ -1,0 +1,54 @@
+import { describeError, InputError } from '../errors/errors.js';
+import { isObject } from '../events/conform.js';
+import { decodeText } from '../text/decode.js';
+import { parseJson } from '../text/json.js';
+import { decodeMessage, encodeMessage } from './protobuf.js';
+import { LISTS, type Signal } from './records.js';
+
+const PROTOBUF = 'application/x-protobuf';
+const JSON_TYPE = 'application/json';
+
+/** A reply has the content type of its request. */
+export type ContentType = typeof PROTOBUF | typeof JSON_TYPE;
+
+export function contentTypeOf(header = ''): ContentType {
+  return /^application\/(x-)?protobuf\b/i.test(header) ? PROTOBUF : JSON_TYPE;
+}
+
+/** The document of an OTLP/HTTP request. Throws an `InputError` if it cannot be read. */
+export function decodeRequest(signal: Signal, type: ContentType, body: Buffer): unknown {
+  let document: unknown;
+  try {
+    document =
+      type === PROTOBUF
+        ? decodeMessage(signal === 'traces' ? 'TracesRequest' : 'LogsRequest', body)
+        : parseJson(decodeText(body).trim() || '{}');
+  } catch (error) {
+    throw new InputError(`the body is not OTLP ${signal} as ${type}: ${describeError(error)}`);
+  }
+  // Unknown fields are to be passed over, but a body of nothing else would be lost in silence.
+  const [list] = LISTS[signal];
+  if (isObject(document) && Object.keys(document).length > 0 && !(list in document)) {
+    throw new InputError(`the body is not OTLP ${signal}: it has no ${list}`);
+  }
+  return document;
+}
+
+const MAX_CAUSES = 5;
+
+/** Empty unless some records were rejected. */
+export function encodeResponse(signal: Signal, type: ContentType, rejected: string[]): Buffer {
+  if (rejected.length === 0) return encode('Response', type, {});
+  const errorMessage = [...new Set(rejected)].slice(0, MAX_CAUSES).join('\n').toWellFormed();
+  const key = signal === 'traces' ? 'rejectedSpans' : 'rejectedLogRecords';
+  const count = type === PROTOBUF ? { rejected: rejected.length } : { [key]: `${rejected.length}` };
+  return encode('Response', type, { partialSuccess: { ...count, errorMessage } });
+}
+
+export function encodeStatus(type: ContentType, message: string): Buffer {
+  return encode('Status', type, { message: message.toWellFormed() });
+}
+
+function encode(name: 'Response' | 'Status', type: ContentType, message: object): Buffer {
+  return type === PROTOBUF ? encodeMessage(name, message) : Buffer.from(JSON.stringify(message));
+}

@@ -1,0 +1,216 @@
+import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
+import type { Policy } from '../config/config.js';
+import { isObject } from '../events/conform.js';
+import type { EventInput } from '../events/input.js';
+import { BASE } from '../release/release.js';
+import { Answer } from '../serving/answer.js';
+import type { ModelServer, Started } from '../serving/model-server.js';
+import type { Body, Reply } from '../serving/wire.js';
+import { Conversations, type Turn } from './conversations.js';
+import { hideUnasked } from './disclosure.js';
+import { breakOf, episodeOf, recordingsOf, type Exchange, type Recording } from './exchange.js';
+import { Failure, failureOf, refusalOf } from './failure.js';
+import { freshId } from './ids.js';
+import { DONE, relay, sse } from './relay.js';
+import { fieldsOf, toHeader, type ProxyRequest } from './request.js';
+import type { Router } from './router.js';
+import { explores, withSampling } from './sampling.js';
+import { removeStamps, stamp } from './stamps.js';
+
+export interface ProxyParts {
+  server: ModelServer;
+  /** Whether no other gateway serves the same clients. */
+  alone: boolean;
+  router: Router;
+  /** Neither waits for the log nor throws. */
+  record(recordings: Recording[], signals?: EventInput[]): void;
+}
+
+/** Answers OpenAI requests from a model server, and records each of them however it ends. */
+export class ModelProxy {
+  private readonly conversations: Conversations;
+  private readonly running = new Map<AbortController, Promise<void>>();
+
+  constructor(private readonly parts: ProxyParts) {
+    this.conversations = new Conversations(parts.alone);
+  }
+
+  async forward(request: ProxyRequest, policy: Policy, client: ServerResponse): Promise<void> {
+    const call = new AbortController();
+    const hangUp = (): void => call.abort('cancelled');
+    if (client.destroyed) hangUp();
+    client.once('close', hangUp);
+    const work = this.answer(this.open(request, policy), client, call.signal);
+    this.running.set(call, work);
+    try {
+      await work;
+    } finally {
+      client.off('close', hangUp);
+      this.running.delete(call);
+    }
+  }
+
+  /** Fails the calls in flight, and resolves once they have been handed to `record`. */
+  async stop(): Promise<void> {
+    for (const call of this.running.keys()) call.abort(new Failure(503, 'the gateway is stopping'));
+    await Promise.allSettled(this.running.values());
+  }
+
+  private async answer(
+    exchange: Exchange,
+    client: ServerResponse,
+    signal: AbortSignal,
+  ): Promise<void> {
+    let started: Started | undefined;
+    let last: string;
+    try {
+      started = await this.start(exchange, signal);
+      last = await this.pass(exchange, started, client, signal);
+    } catch (error) {
+      exchange.cut = signal.aborted ? (signal.reason as Exchange['cut']) : failureOf(error);
+      last = JSON.stringify(exchange.cut);
+    }
+    const endedAt = Date.now();
+    try {
+      await started?.finish(exchange.answer);
+      // Before the last bytes, so that whatever the client sends next follows it on the log.
+      this.record(exchange, endedAt);
+    } finally {
+      end(exchange, client, last);
+    }
+  }
+
+  private record(exchange: Exchange, now: number): void {
+    const { named, turn } = exchange;
+    const signal = breakOf(exchange, now);
+    if (signal) this.parts.record([], [signal]);
+    else {
+      if (named) turn.sequence = ++named.calls;
+      this.parts.record(recordingsOf(exchange, now));
+    }
+  }
+
+  /** Places the call, and records what its messages say of the turn before. */
+  private open(request: ProxyRequest, policy: Policy): Exchange {
+    const { router } = this.parts;
+    const { api, body, caller } = request;
+    const at = Date.now();
+    let turn: Turn;
+    if (api === 'chat/completions') {
+      turn = this.conversations.locate(body.messages as Body[], caller);
+      removeStamps(body.messages as Body[]);
+    } else turn = loneTurn(request);
+    if (turn.followUp && policy.derive.follow_ups) {
+      this.parts.record([], [{ ...turn.followUp, at, ...fieldsOf(caller) }]);
+    }
+
+    const named = caller.episode ? router.named(policy, turn, at) : undefined;
+    const route = router.route(policy, turn, caller.user, named);
+    const explored = !caller.private && explores(policy, turn.conversation, turn.episode);
+    return { request, policy, turn, named, route, explored, at, sent: body, answer: new Answer() };
+  }
+
+  /** Throws a `Failure` unless the server begins to answer. */
+  private async start(exchange: Exchange, signal: AbortSignal): Promise<Started> {
+    const { server } = this.parts;
+    const { request, policy, explored } = exchange;
+    const { checkpoint } = exchange.route;
+    const served = (exchange.served = await server.describe());
+    const body = (exchange.sent = withSampling(request.body, policy, served.dialect, explored));
+    // Such a server may ignore `model`, and its base model's answer would pass for the checkpoint's.
+    if (checkpoint !== BASE && !served.dialect.adapters) {
+      throw new Failure(503, `${checkpoint} is an adapter, which this model server cannot load`);
+    }
+    body.model = server.nameOf(checkpoint, policy.name);
+    const started = await server.start(served, { api: request.api, body }, signal);
+    exchange.logprobsMode = started.logprobsMode;
+
+    const { statusCode, headers, body: reply } = started.response;
+    if (statusCode === 200) return started;
+    const text = server.endpoint.withoutKey(await reply.text());
+    if (statusCode === 404 && checkpoint !== BASE) {
+      throw new Failure(503, `${checkpoint} is not loaded`);
+    }
+    throw refusalOf(statusCode, text, headers['retry-after']?.toString());
+  }
+
+  /** Passes on all of the answer but its last part, which it returns. */
+  private async pass(
+    exchange: Exchange,
+    { response, sent }: Started,
+    client: ServerResponse,
+    signal: AbortSignal,
+  ): Promise<string> {
+    const { timeoutMs } = this.parts.server.endpoint;
+    const take = (reply: Reply): boolean => {
+      this.stampToolCalls(exchange, reply);
+      exchange.answer.add(reply);
+      return hideUnasked(exchange.request.body, sent, reply);
+    };
+    const isJson = String(response.headers['content-type']).includes('json');
+    if (isJson || !exchange.request.body.stream) {
+      const text = await response.body.text();
+      const reply: unknown = JSON.parse(text);
+      if (!isObject(reply) || !Array.isArray(reply.choices)) throw refusalOf(502, text);
+      take(reply);
+      return JSON.stringify(reply);
+    }
+    client.writeHead(200, {
+      ...headersOf(exchange),
+      'content-type': 'text/event-stream',
+      'cache-control': 'no-cache',
+      'x-accel-buffering': 'no',
+    });
+    // As with any string, `flushHeaders` would encode the headers a second time.
+    client.write(Buffer.alloc(0));
+    const isDone = await relay(response.body, client, take, { signal, timeoutMs });
+    if (isDone || exchange.answer.isWhole) return DONE;
+    throw new Failure(502, 'the model server ended the stream before the answer was whole');
+  }
+
+  private stampToolCalls({ request, turn, route }: Exchange, { choices }: Reply): void {
+    if (this.parts.alone || request.caller.episode) return;
+    for (const [position, { index = position, message, delta }] of (choices ?? []).entries()) {
+      for (const call of (message ?? delta)?.tool_calls ?? []) {
+        if (call.id) call.id = stamp(call.id, episodeOf(turn, index), route.checkpoint);
+      }
+    }
+  }
+}
+
+/** A text completion has no past. */
+function loneTurn({ caller }: ProxyRequest): Turn {
+  const episode = caller.episode ?? freshId();
+  const conversation = caller.conversation ?? episode;
+  return {
+    conversation,
+    episode,
+    sequence: 1,
+    hasBegun: false,
+    isRepeat: false,
+    followUp: null,
+    remember: freshId,
+  };
+}
+
+function headersOf({ turn, route }: Exchange): OutgoingHttpHeaders {
+  return {
+    'x-onpolicy-conversation': toHeader(turn.conversation),
+    'x-onpolicy-episode': toHeader(turn.episode),
+    'x-onpolicy-checkpoint': route.checkpoint,
+  };
+}
+
+function end(exchange: Exchange, client: ServerResponse, last: string): void {
+  const { cut } = exchange;
+  if (cut === 'cancelled') return;
+  if (client.headersSent) return void client.end(sse(last));
+  const body = Buffer.from(last);
+  client.writeHead(cut?.status ?? 200, {
+    ...headersOf(exchange),
+    ...(cut?.retryAfter && { 'retry-after': cut.retryAfter }),
+    'content-type': 'application/json',
+    'content-length': body.length,
+  });
+  client.end(body);
+}

@@ -1,0 +1,54 @@
+import { expect, it } from '@jest/globals';
+import { pino } from 'pino';
+import { parseEvent, type UsageEvent } from '../events/input.js';
+import type { Recording } from './exchange.js';
+import { Recorder } from './recorder.js';
+
+const ids = { conversation_id: 'c', episode_id: 'e' };
+const RECORDING: Recording = {
+  call: { type: 'inference', id: 'i', ...ids, checkpoint: 'base' },
+  captured: { prompt_text: 'long', prompt_tokens: [1], completion_tokens: [2], logprobs: [-1] },
+  signals: [{ type: 'tool_call', id: 't', ...ids, name: 'raed', status: 'invalid' }],
+};
+
+function recorderOf(refuses: (events: UsageEvent[]) => string | false) {
+  const log: UsageEvent[] = [];
+  const recorder = new Recorder({
+    async append(events) {
+      const cause = refuses(events);
+      if (cause) throw new Error(cause);
+      log.push(...events);
+    },
+    isTooLarge: (error) => (error as Error).message === 'too large',
+    logger: pino({ enabled: false }),
+  });
+  return { log, recorder };
+}
+
+it("writes a lost call's note and signals once, ahead of its episode's close", async () => {
+  let isDown = true;
+  const { log, recorder } = recorderOf(() => isDown && 'down');
+  recorder.record([RECORDING]);
+  await expect(recorder.drain()).rejects.toThrow('down');
+  isDown = false;
+  await recorder.append([parseEvent({ type: 'close', id: 'x', ...ids })]);
+  await recorder.repay();
+  expect(recorder.unrecorded).toBe(1);
+  expect(log).toMatchObject([
+    { id: 'i', untrainable: 'lost_call', prompt_text: null, prompt_tokens: [] },
+    { id: 't', status: 'invalid' },
+    { type: 'close' },
+  ]);
+});
+
+it('keeps the tokens of a call whose text is too large for the log', async () => {
+  const { log, recorder } = recorderOf(
+    (all) => JSON.stringify(all).includes('long') && 'too large',
+  );
+  recorder.record([RECORDING]);
+  await recorder.drain();
+  expect([recorder.unrecorded, log[0]]).toMatchObject([
+    0,
+    { prompt_tokens: [1], untrainable: null },
+  ]);
+});

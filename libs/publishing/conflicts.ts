@@ -1,0 +1,29 @@
+import type { Answer, IndexedBatch } from '../release/batch-index.js';
+import { liveOf, type Release } from '../release/release.js';
+import type { AnswerRequest } from './requests.js';
+
+/** Whether the request is the batch's answer, sent again. Its measurements may differ. */
+export function repeats(request: AnswerRequest, answer: Answer | undefined): answer is Answer {
+  if (request.type === 'training_failed') {
+    return answer?.type === request.type && answer.reason === request.reason;
+  }
+  const same = ['parent', 'kind', 'content_hash'] as const;
+  return answer?.type === request.type && same.every((key) => answer[key] === request[key]);
+}
+
+/** Why the batch takes no answer from an outside trainer now, or none trained from `parent`. */
+export function findConflict(
+  release: Release,
+  { sealed, answer }: IndexedBatch,
+  parent = sealed.parent,
+): string | null {
+  const { policy, batch_id, trainer } = sealed;
+  if (answer?.type === 'training_failed') return `${batch_id} has failed: ${answer.reason}`;
+  if (answer) return `${batch_id} has been answered, with ${answer.checkpoint}`;
+  if (trainer !== 'external') {
+    return `${batch_id} is the built-in trainer's; set policies.${policy}.trainer to external`;
+  }
+  if (release.halt) return `the training of ${policy} is halted: ${release.halt.reason}`;
+  const live = liveOf(release);
+  return parent === live ? null : `the parent ${parent} is stale: ${live} is live`;
+}

@@ -1,0 +1,73 @@
+import { Follower } from '../log/follower.js';
+import type { Log, Message, Wait } from '../log/log.js';
+import { toMessage } from '../log/topics.js';
+import { encode } from '../records/codec.js';
+import { BatchIndex } from './batch-index.js';
+import { evolve, initialRelease, type Cycle, type Release, type ReleaseEvent } from './release.js';
+
+const POLL_MS = 1000;
+const READ_BACK_MS = 100;
+
+/** Every policy's release, folded from the checkpoints topic. */
+export class Releases {
+  readonly batches = new BatchIndex();
+  private readonly states = new Map<string, Release>();
+  private readonly unread = new Set<Buffer>();
+  private readonly follower: Follower<'checkpoints'>;
+
+  constructor(log: Log) {
+    this.follower = new Follower(log, 'checkpoints', 0, 0, (event) => {
+      const before = this.of(event.policy);
+      const after = evolve(before, event);
+      this.states.set(event.policy, after);
+      if (after !== before) this.batches.add(event);
+      for (const bytes of this.unread) if (bytes.equals(encode(event))) this.unread.delete(bytes);
+    });
+  }
+
+  of(policy: string): Release {
+    return this.states.get(policy) ?? initialRelease(policy);
+  }
+
+  catchUp(wait?: Wait): Promise<void> {
+    return this.follower.catchUp(wait);
+  }
+
+  /** Waits until a policy is in a phase. Throws if `signal` aborts first. */
+  async until<P extends Cycle['phase']>(
+    policy: string,
+    phase: P,
+    signal: AbortSignal,
+  ): Promise<Release & { cycle: { phase: P } }> {
+    await this.catchUp();
+    while (this.of(policy).cycle.phase !== phase) {
+      signal.throwIfAborted();
+      await this.catchUp({ waitMs: POLL_MS, signal });
+    }
+    return this.of(policy) as Release & { cycle: { phase: P } };
+  }
+
+  /**
+   * Has `write` put the events on the log, and waits until they have been read back, so that the
+   * caller never acts twice on one state. Kafka shows a transaction a moment after its commit.
+   */
+  async append(
+    events: ReleaseEvent[],
+    write: (messages: Message[]) => Promise<void>,
+    signal?: AbortSignal,
+  ): Promise<void> {
+    const messages = events.map((event) => toMessage(event));
+    const last = messages.at(-1)?.value;
+    if (!last) return;
+    this.unread.add(last);
+    try {
+      await write(messages);
+      while (this.unread.has(last)) {
+        signal?.throwIfAborted();
+        await this.catchUp({ waitMs: READ_BACK_MS, signal });
+      }
+    } finally {
+      this.unread.delete(last);
+    }
+  }
+}

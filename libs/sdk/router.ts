@@ -1,0 +1,74 @@
+import { InputError } from '../errors/errors.js';
+import { assign, type Assignment, type Split } from '../release/assignment.js';
+import { OnpolicyError } from './errors.js';
+import { retrying } from './retry.js';
+import { readPage, type Connection } from './subscription.js';
+
+export interface RouterOptions {
+  /** How long to wait for the first answer. Default: through any outage. */
+  timeoutMs?: number | undefined;
+  /** Gives up that wait or, later, stops following. */
+  signal?: AbortSignal | undefined;
+}
+
+interface Caller {
+  user_id: string | number;
+}
+
+/** Assigns users to a policy's checkpoints with no request. In an outage it keeps its last split. */
+export interface Router {
+  /** The same answer as `GET /v1/policies/{name}/assignment`. */
+  assign(caller: Caller): Assignment;
+  readonly split: Split;
+}
+
+/**
+ * The checkpoint stream says when the split changes, and the gateway says to what: an old SDK then
+ * cannot misread a new release event, and the model server's names need not be known here.
+ */
+export async function openRouter(
+  policy: string,
+  { timeoutMs, signal: given }: RouterOptions,
+  { gateway, report, closed }: Connection,
+): Promise<Router> {
+  const late = new AbortController();
+  const signal = AbortSignal.any([late.signal, closed, ...(given ? [given] : [])]);
+  const path = `/v1/policies/${encodeURIComponent(policy)}/split`;
+  let cursor: string | undefined;
+  let split: Split;
+
+  /** The split is read after an idle wait too, since a restart can change it with no event. */
+  const refresh = async (background: boolean): Promise<true> => {
+    // A failure leaves no cursor, so that the next try reads at once, and fits even a new log.
+    const query = { policy, cursor, from: 'end', signal, background } as const;
+    cursor = undefined;
+    const page = await readPage(gateway, 'checkpoints', query);
+    split = await gateway.call<Split>({ path, signal, background }, ({ arms }) => !!arms?.length);
+    cursor = page.cursor;
+    return true;
+  };
+  const follow = async (): Promise<void> => {
+    const options = { signal, report, background: true, retries: () => true };
+    while (await retrying(() => refresh(true), options));
+  };
+
+  const giveUp = (): void =>
+    late.abort(
+      new OnpolicyError('request_failed', `no split of ${policy} came in ${timeoutMs!} ms`),
+    );
+  const timer = timeoutMs === undefined ? undefined : setTimeout(giveUp, timeoutMs);
+  await retrying(() => refresh(false), { signal, report }).finally(() => clearTimeout(timer));
+  signal.throwIfAborted();
+  void follow();
+  return {
+    assign({ user_id }: Partial<Caller>) {
+      const id = String(user_id ?? '');
+      // Every caller without one would draw the same lot.
+      if (id === '') throw new InputError('user_id: is required; without a user, give a random id');
+      return assign(split, id);
+    },
+    get split() {
+      return split;
+    },
+  };
+}

@@ -1,0 +1,45 @@
+import { z } from 'zod';
+import { duration } from '../config/duration.js';
+import { computeSettings } from '../model/graph/compute.js';
+import type { Mode } from '../release/decide.js';
+
+export const modelSettings = z.strictObject({
+  source: z.string().min(1).optional(),
+  url: z
+    .url({ protocol: /^https?$/, error: 'must be an address such as http://sampler:4400' })
+    .refine((url) => !/^[^/]*\/\/[^/]*@/.test(url), 'cannot hold a password; use model.api_key')
+    .optional(),
+  name: z.string().min(1).optional(),
+  api_key: z.string().min(1).optional(),
+  dialect: z.enum(['sampler', 'vllm', 'sglang', 'llama.cpp', 'openai']).optional(),
+  logprobs_mode: z.enum(['processed', 'raw']).optional(),
+  ...computeSettings.shape,
+  timeout: duration.prefault('10m'),
+});
+
+export type ModelSettings = z.output<typeof modelSettings>;
+
+/** A policy's settings that the proxy reads. */
+export const proxySettings = {
+  explore: z
+    .strictObject({
+      share: z.number().min(0).max(1).default(0),
+      temperature: z.number().positive().max(2).default(1),
+    })
+    .prefault({}),
+  derive: z
+    .strictObject({ follow_ups: z.boolean().default(true), tool_calls: z.boolean().default(true) })
+    .prefault({}),
+};
+
+/** In front of an outside server, a policy only observes until it is told otherwise. */
+export function defaultMode({ source, url }: ModelSettings): Mode {
+  return source && !url ? 'release' : 'observe';
+}
+
+export function findModelConflicts(model: ModelSettings): string[] {
+  const ofOutsideServer = ['name', 'api_key', 'dialect'] as const;
+  return ofOutsideServer
+    .filter((key) => model[key] !== undefined && !model.url)
+    .map((key) => `model.${key}: describes an outside server, so it needs model.url`);
+}

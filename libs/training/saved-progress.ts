@@ -1,0 +1,38 @@
+import { randomUUID } from 'node:crypto';
+import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { deserialize, serialize } from 'node:v8';
+import type { TrainingJob } from './job.js';
+import type { Progress } from './update.js';
+
+/**
+ * A job's last finished step, for the attempt that follows a kill. It is only a cache: without it
+ * the job starts from its parent, and reaches the same result.
+ */
+export class SavedProgress {
+  private readonly key: string;
+  private readonly folder: string;
+  private readonly path: string;
+
+  constructor({ modelDir, parentDir, batchPath, settings, progressDir }: TrainingJob) {
+    this.key = JSON.stringify([modelDir, parentDir, batchPath, settings]);
+    this.folder = progressDir;
+    this.path = join(progressDir, 'last-step');
+  }
+
+  async read(): Promise<Progress | null> {
+    try {
+      const saved = deserialize(await readFile(this.path)) as { key: string; progress: Progress };
+      return saved.key === this.key ? saved.progress : null;
+    } catch {
+      return null;
+    }
+  }
+
+  async write(progress: Progress): Promise<void> {
+    const draft = join(this.folder, randomUUID());
+    await mkdir(this.folder, { recursive: true });
+    await writeFile(draft, serialize({ key: this.key, progress }), { flush: true });
+    await rename(draft, this.path);
+  }
+}

@@ -1,0 +1,64 @@
+import { randomUUID } from 'node:crypto';
+import { mkdir } from 'node:fs/promises';
+import type { ClickHouseClient } from '@clickhouse/client';
+import { Worker } from '../processes/worker.js';
+import type { ChdbEndpoint } from './chdb-endpoint.js';
+import { migrate } from './migrations.js';
+import { warehouseSettings, type WarehouseSettings } from './settings.js';
+import { connect, Warehouse } from './warehouse.js';
+
+interface Running {
+  worker: Worker<ChdbEndpoint>;
+  client: ClickHouseClient;
+}
+
+/** ClickHouse in a child process. It starts on first use, and again after it has died. */
+export class EmbeddedWarehouse extends Warehouse {
+  private running?: Promise<Running>;
+  private closed = false;
+
+  constructor(
+    private readonly folder: string,
+    private readonly settings: WarehouseSettings = warehouseSettings.parse({}),
+  ) {
+    super();
+  }
+
+  async client(): Promise<ClickHouseClient> {
+    if (this.closed) throw new Error('the warehouse has been closed');
+    this.running ??= this.start();
+    return (await this.running).client;
+  }
+
+  /** The engine's process id, while it runs. */
+  async pid(): Promise<number | undefined> {
+    return (await this.running)?.worker.pid;
+  }
+
+  async close(): Promise<void> {
+    this.closed = true;
+    const running = await this.running?.catch(() => undefined);
+    if (!running) return;
+    await running.client.close();
+    // Every insert was fsynced, so an engine that fails to close has lost nothing.
+    await running.worker.call('close', undefined).catch(() => undefined);
+    await running.worker.stop();
+  }
+
+  private async start(): Promise<Running> {
+    const { folder } = this;
+    const worker = new Worker<ChdbEndpoint>('ClickHouse', 'libs/warehouse/chdb-endpoint.js');
+    void worker.exited.then(() => (this.running = undefined));
+    try {
+      await mkdir(folder, { recursive: true });
+      const { username, password = randomUUID(), port = 0 } = this.settings;
+      const url = await worker.call('open', { folder, port, username, password });
+      const settings = { ...this.settings, url, password };
+      await migrate(settings);
+      return { worker, client: connect(settings) };
+    } catch (cause) {
+      await worker.stop();
+      throw new Error(`the warehouse in ${folder} did not open`, { cause });
+    }
+  }
+}

@@ -1,0 +1,30 @@
+import type { Log } from '../log/log.js';
+import { ALL_TOPICS } from '../log/topics.js';
+import type { Topic } from '../records/codec.js';
+import { copyEntries } from './copying.js';
+import type { Warehouse } from './warehouse.js';
+
+/**
+ * Copies all that the log still holds into the warehouse again, and says how many entries that
+ * was. It deletes nothing and moves no offset: rows that are there already count once, and rows
+ * older than the log stay. So it is safe to interrupt, to repeat, and to run beside the pipeline.
+ */
+export async function rebuild(
+  log: Log,
+  warehouse: Warehouse,
+  onProgress: (topic: Topic, copied: number) => void,
+): Promise<number> {
+  let copied = 0;
+  for (const topic of ALL_TOPICS) {
+    for (const { partition, start, end } of await log.extents(topic)) {
+      for (let offset = start; offset < end;) {
+        const entries = await log.read(topic, partition, offset);
+        // What cannot be read became a dead letter when it was first met.
+        await copyEntries(topic, entries, warehouse);
+        offset = (entries.at(-1)?.offset ?? end) + 1;
+        onProgress(topic, (copied += entries.length));
+      }
+    }
+  }
+  return copied;
+}

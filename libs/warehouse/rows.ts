@@ -1,0 +1,50 @@
+import type { AnyRecord } from '../records/codec.js';
+import type { Inference } from '../records/types.js';
+
+/** Fields that the table lacks are skipped, and columns that the row lacks get their default. */
+export type Row = [table: string, columns: object];
+
+/** Where a record is stored. Ticks and progress only say what time it is, and are not kept. */
+export function toRow(record: Exclude<AnyRecord, Inference>): Row | null {
+  switch (record.type) {
+    case 'tick':
+    case 'progress':
+      return null;
+    case 'tool_call':
+    case 'edit':
+    case 'edit_check':
+    case 'follow_up':
+    case 'suggestion':
+    case 'feedback':
+    case 'close': {
+      const { conversation_id, id, type, episode_id, user_id, scope } = record;
+      const body = JSON.stringify(record);
+      return ['raw_signals', { conversation_id, id, type, episode_id, user_id, scope, body }];
+    }
+    case 'policy_defined':
+      return ['raw_definitions', record];
+    case 'observed_inference':
+      return ['raw_observations', { ...record, type: 'inference' }];
+    case 'observed_signal':
+      return ['raw_observations', { ...record, type: record.signal }];
+    case 'placement':
+      return ['raw_placements', record];
+    case 'reward':
+      return ['raw_rewards', record];
+    case 'dead_letter': {
+      const { bytes, ...rest } = record;
+      return ['raw_dead_letters', { ...rest, bytes_base64: bytes.toString('base64') }];
+    }
+    case 'batch_sealed':
+    case 'training_failed':
+    case 'checkpoint_published':
+    case 'checkpoint_evaluated':
+    case 'canary_started':
+    case 'checkpoint_promoted':
+    case 'checkpoint_rejected':
+    case 'checkpoint_rolled_back':
+    case 'training_halted':
+    case 'operator_requested':
+      return ['raw_checkpoint_events', { ...record, body: JSON.stringify(record) }];
+  }
+}

@@ -1,0 +1,31 @@
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { duration } from '../../libs/config/duration.js';
+import { parseTime } from '../../libs/events/time.js';
+
+export const integer =
+  (least: number, most: number) =>
+  (text: string): number => {
+    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(`It must be a whole number from ${least} to ${most}.`);
+  };
+
+/** A command that talks to a pipeline, running or stopped. */
+export const visiting = (name: string): Command =>
+  new Command(name)
+    .addOption(new Option('--url <url>', 'a running pipeline').conflicts('data'))
+    .option('--data <dir>', "a pipeline's data folder");
+
+/** A command that works from the settings. */
+export const configured = (name: string): Command =>
+  new Command(name)
+    .option('--config <file>', 'a YAML file of settings')
+    .option('--data <dir>', 'where the embedded parts keep everything (default: .onpolicy)');
+
+export function moment(text: string): number {
+  const ago = duration.safeParse(text).data;
+  const time = ago === undefined ? parseTime(text) : Date.now() - ago;
+  if (time !== null) return time;
+  throw new InvalidArgumentError(
+    'It must be a time such as 2026-03-01T12:00Z, or an age such as 7d.',
+  );
+}

@@ -1,0 +1,40 @@
+import { existsSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { type Command } from 'commander';
+import { InputError } from '../../libs/errors/errors.js';
+import { configOf, type Configured } from './configured.js';
+import { configured } from './options.js';
+import { createLogger, print, ProgressLine } from './terminal.js';
+
+async function rebuildWarehouse(options: Configured): Promise<void> {
+  const config = configOf(options);
+  if (!config.log.kafka && !existsSync(join(config.data, 'log'))) {
+    throw new InputError(`${resolve(config.data)} holds no log. Give --data, or Kafka's --config.`);
+  }
+  const { closers, openStores } = await import('../runtime/stores.js');
+  const { rebuild } = await import('../../libs/warehouse/rebuild.js');
+  const { defer, closeAll } = closers();
+  const progress = new ProgressLine();
+  try {
+    const logger = createLogger('warn');
+    const { log, warehouse } = await openStores(
+      { config, logger, copies: true, rebuilds: true },
+      defer,
+    );
+    await warehouse.client();
+    const total = await rebuild(log, warehouse, (topic, copied) => {
+      progress.show(`copying ${topic}, ${copied} records so far`);
+    });
+    progress.clear();
+    const target = config.warehouse.url ?? resolve(config.data, 'warehouse');
+    print(`Read the log's ${total} records into ${target}. No row was deleted.`);
+  } finally {
+    await closeAll();
+  }
+}
+
+export function rebuildCommand(): Command {
+  return configured('rebuild')
+    .description('copy all that the log holds into the warehouse again')
+    .action(rebuildWarehouse);
+}

@@ -1,0 +1,62 @@
+import { resolve } from 'node:path';
+import { InvalidArgumentError, type Command } from 'commander';
+import { audit } from '../../libs/audit/audit.js';
+import { hintFor } from '../../libs/errors/spelling.js';
+import { SERVICE_NAMES, type ServiceName } from '../runtime/service-names.js';
+import { configOf, type Configured } from './configured.js';
+import { downloadBar } from './download-bar.js';
+import { configured, integer } from './options.js';
+import { createLogger, interruption, print } from './terminal.js';
+
+interface StartOptions extends Configured {
+  port?: number;
+  model?: string;
+  only?: ServiceName[];
+}
+
+async function start(options: StartOptions): Promise<void> {
+  const { port, model, only } = options;
+  const config = configOf(options, { port, model: { source: model } });
+  const { happened } = interruption();
+  const { startPipeline } = await import('../runtime/pipeline.js');
+  const logger = createLogger(config.log_level);
+  // Node would print a dependency's warning as plain text, among the lines of JSON.
+  process.removeAllListeners('warning').on('warning', ({ message }) => logger.warn(message));
+  for (const { name, reward } of config.policies.values()) {
+    for (const failure of audit(name, reward).failures) {
+      logger.warn(`the reward of policy ${name} fails \`onpolicy audit\`: ${failure}`);
+    }
+  }
+  const pipeline = await Promise.race([
+    startPipeline({ config, logger, services: only, onDownload: downloadBar() }),
+    // Nothing is lost by ending at any instant, and a start may wait long for Kafka.
+    happened.then(() => null),
+  ]);
+  if (!pipeline) process.exit(0);
+
+  const what = only ? ` (${only.join(', ')})` : '';
+  const where = config.log.kafka ? 'its log on Kafka' : `its data in ${resolve(config.data)}`;
+  print(`onpolicy${what} is listening on ${pipeline.url}, with ${where}`);
+  if (!only && !config.model.source && !config.model.url) {
+    print('With no --model, it scores events but does not serve or train.');
+  }
+  await happened;
+  await pipeline.stop();
+}
+
+function serviceList(text: string): ServiceName[] {
+  return [...new Set(text.split(',').map((name) => name.trim()))].map((name) => {
+    const service = SERVICE_NAMES.find((known) => known === name);
+    if (service) return service;
+    throw new InvalidArgumentError(`"${name}" is not a service; ${hintFor(name, SERVICE_NAMES)}`);
+  });
+}
+
+export function startCommand(): Command {
+  return configured('start')
+    .description('run the pipeline')
+    .option('--port <n>', 'the port (default: 4400)', integer(0, 65_535))
+    .option('--model <id|dir>', 'a model to serve and train: a Hugging Face id, or a folder')
+    .option('--only <services>', `some of ${SERVICE_NAMES.join(',')}`, serviceList)
+    .action(start);
+}

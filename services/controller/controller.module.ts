@@ -1,0 +1,8 @@
+import { Module } from '@nestjs/common';
+import { AdaptersService } from './adapters.service.js';
+import { ControllerService } from './controller.service.js';
+import { FailuresService } from './failures.service.js';
+
+/** The only author of decisions on the checkpoints topic. */
+@Module({ providers: [ControllerService, AdaptersService, FailuresService] })
+export class ControllerModule {}

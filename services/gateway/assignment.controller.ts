@@ -1,0 +1,83 @@
+import {
+  Controller,
+  Get,
+  Header,
+  Inject,
+  NotFoundException,
+  Param,
+  Query,
+  ServiceUnavailableException,
+} from '@nestjs/common';
+import type { Config } from '../../libs/config/config.js';
+import { describeError, InputError } from '../../libs/errors/errors.js';
+import { hintFor, quote } from '../../libs/errors/spelling.js';
+import { asId, MAX_ID_LENGTH } from '../../libs/events/conform.js';
+import { withDeadline } from '../../libs/processes/deadline.js';
+import { assign, splitOf, type Assignment, type Split } from '../../libs/release/assignment.js';
+import { Releases } from '../../libs/release/releases.js';
+import { ModelServer } from '../../libs/serving/model-server.js';
+import { CONFIG } from '../runtime/tokens.js';
+
+const LOG_TIMEOUT_MS = 5000;
+const SERVER_TIMEOUT_MS = 2000;
+
+/** For products with a router of their own. */
+@Controller('v1/policies/:name')
+export class AssignmentController {
+  constructor(
+    @Inject(CONFIG) private readonly config: Config,
+    @Inject(ModelServer) private readonly server: ModelServer | null,
+    private readonly releases: Releases,
+  ) {}
+
+  /** From what the gateway last read, as the proxy's choice is, so it answers while the log is down. */
+  @Get('assignment')
+  @Header('cache-control', 'no-store')
+  async assignment(
+    @Param('name') name: string,
+    @Query() query: Record<string, unknown>,
+  ): Promise<Assignment> {
+    this.checkPolicy(name);
+    const user = userOf(query);
+    return assign(await this.splitOf(name), user);
+  }
+
+  /** It reads the log first: a client asks after an event, which another gateway may have given it. */
+  @Get('split')
+  @Header('cache-control', 'no-store')
+  async split(@Param('name') name: string): Promise<Split> {
+    this.checkPolicy(name);
+    await withDeadline(this.releases.catchUp(), LOG_TIMEOUT_MS, 'it').catch((error: unknown) => {
+      throw new ServiceUnavailableException(`the log cannot be read: ${describeError(error)}`);
+    });
+    return this.splitOf(name);
+  }
+
+  /** An outside server's model has no name until the server has been asked. */
+  private async splitOf(name: string): Promise<Split> {
+    const { server } = this;
+    if (server && server.name === undefined) {
+      await withDeadline(server.describe(), SERVER_TIMEOUT_MS, 'it').catch(() => undefined);
+    }
+    return splitOf(this.releases.of(name), (checkpoint) =>
+      server?.name === undefined ? null : server.nameOf(checkpoint, name),
+    );
+  }
+
+  private checkPolicy(name: string): void {
+    const { policies } = this.config;
+    if (policies.has(name)) return;
+    const hint = hintFor(name, [...policies.keys()]);
+    throw new NotFoundException(`${quote(name)} is not a policy; ${hint}`);
+  }
+}
+
+function userOf({ user_id, ...others }: Record<string, unknown>): string {
+  const [unknown] = Object.keys(others);
+  if (unknown !== undefined) {
+    throw new InputError(`${quote(unknown)} is not a parameter; ${hintFor(unknown, ['user_id'])}`);
+  }
+  const id = asId(user_id);
+  if (id !== null) return id;
+  throw new InputError(`user_id: must be given once, with 1 to ${MAX_ID_LENGTH} characters`);
+}

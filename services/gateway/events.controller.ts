@@ -1,0 +1,34 @@
+import { Body, Controller, Inject, PayloadTooLargeException, Post, Res } from '@nestjs/common';
+import type { FastifyReply } from 'fastify';
+import type { Config } from '../../libs/config/config.js';
+import { parseBody, TooManyEvents, type Receipt } from '../../libs/events/body.js';
+import { checkPolicy } from '../../libs/events/input.js';
+import { Metrics } from '../runtime/metrics.js';
+import { CONFIG } from '../runtime/tokens.js';
+import { IntakeService } from './intake.service.js';
+
+@Controller('v1/events')
+export class EventsController {
+  constructor(
+    @Inject(CONFIG) private readonly config: Config,
+    private readonly intake: IntakeService,
+    private readonly metrics: Metrics,
+  ) {}
+
+  @Post()
+  async post(@Body() body: string | undefined, @Res() reply: FastifyReply): Promise<void> {
+    const { events, rejected } = this.parse(body ?? '');
+    this.metrics.events.inc({ outcome: 'rejected' }, rejected.length);
+    if (events.length > 0) await this.intake.append(events);
+    const receipt: Receipt = { accepted: events.length, rejected };
+    await reply.status(events.length > 0 ? 202 : 400).send(receipt);
+  }
+
+  private parse(body: string): ReturnType<typeof parseBody> {
+    try {
+      return parseBody(body, (event) => checkPolicy(event, this.config.policies));
+    } catch (error) {
+      throw error instanceof TooManyEvents ? new PayloadTooLargeException(error.message) : error;
+    }
+  }
+}

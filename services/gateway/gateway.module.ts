@@ -1,0 +1,36 @@
+import { Module } from '@nestjs/common';
+import { AnswersService } from './answers.service.js';
+import { ArtifactsController } from './artifacts.controller.js';
+import { AssignmentController } from './assignment.controller.js';
+import { CheckpointsController } from './checkpoints.controller.js';
+import { EventsController } from './events.controller.js';
+import { HistoryController } from './history.controller.js';
+import { IntakeService } from './intake.service.js';
+import { OpenApiController } from './openapi.controller.js';
+import { OtlpController } from './otlp.controller.js';
+import { ProxyController } from './proxy.controller.js';
+import { RegistryController } from './registry.controller.js';
+import { RoutingService } from './routing.service.js';
+import { SqlController } from './sql.controller.js';
+import { StatusController } from './status.controller.js';
+import { StreamsController } from './streams.controller.js';
+
+/** HTTP → usage */
+@Module({
+  controllers: [
+    ArtifactsController,
+    AssignmentController,
+    CheckpointsController,
+    EventsController,
+    HistoryController,
+    OpenApiController,
+    OtlpController,
+    ProxyController,
+    RegistryController,
+    SqlController,
+    StatusController,
+    StreamsController,
+  ],
+  providers: [AnswersService, IntakeService, RoutingService],
+})
+export class GatewayModule {}

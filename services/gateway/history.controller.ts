@@ -1,0 +1,114 @@
+import {
+  Body,
+  ConflictException,
+  Controller,
+  Get,
+  HttpCode,
+  Inject,
+  NotFoundException,
+  Post,
+  Query,
+  Res,
+} from '@nestjs/common';
+import type { FastifyReply } from 'fastify';
+import { audit, type Audit } from '../../libs/audit/audit.js';
+import { gather } from '../../libs/audit/evidence.js';
+import type { Config } from '../../libs/config/config.js';
+import type { Rescored } from '../../libs/history/comparison.js';
+import { explain, NoSuchEpisode, type Explanation } from '../../libs/history/explain.js';
+import { recall, recentSpan } from '../../libs/history/recall.js';
+import {
+  auditRequest,
+  definitionsOf,
+  explainRequest,
+  parseRequest,
+  rescoreRequest,
+  type RescoreRequest,
+} from '../../libs/history/requests.js';
+import { rescore } from '../../libs/history/rescore.js';
+import { appendRevisions, awaitRevisions } from '../../libs/history/revisions.js';
+import type { Log } from '../../libs/log/log.js';
+import { Releases } from '../../libs/release/releases.js';
+import { Warehouse } from '../../libs/warehouse/warehouse.js';
+import { CONFIG, LOG } from '../runtime/tokens.js';
+
+/** Questions about rewards that were given, answered from the warehouse. */
+@Controller('v1')
+export class HistoryController {
+  private isApplying = false;
+
+  constructor(
+    @Inject(CONFIG) private readonly config: Config,
+    @Inject(LOG) private readonly log: Log,
+    private readonly warehouse: Warehouse,
+    private readonly releases: Releases,
+  ) {}
+
+  @Get('explain')
+  async explain(@Query() query: unknown): Promise<Explanation> {
+    const wanted = parseRequest(explainRequest, query);
+    const client = await this.warehouse.client();
+    try {
+      return await explain(client, wanted, (name) => this.config.policies.get(name));
+    } catch (error) {
+      throw error instanceof NoSuchEpisode ? new NotFoundException(error.message) : error;
+    }
+  }
+
+  @Post('audit')
+  @HttpCode(200)
+  async audit(@Body() body: unknown): Promise<{ policies: Audit[] }> {
+    const request = parseRequest(auditRequest, body);
+    const policies: Audit[] = [];
+    for (const definition of definitionsOf(request, this.config.policies)) {
+      const client = await this.warehouse.client();
+      const span = await recentSpan(client, definition.policy, request.episodes);
+      const evidence = await gather(recall(client, span), definition);
+      policies.push(audit(definition.policy, definition, evidence));
+    }
+    return { policies };
+  }
+
+  @Post('rescore')
+  @HttpCode(200)
+  async rescore(
+    @Body() body: unknown,
+    @Res({ passthrough: true }) reply: FastifyReply,
+  ): Promise<{ policies: Rescored[] }> {
+    const request = parseRequest(rescoreRequest, body);
+    const left = new AbortController();
+    reply.raw.once('close', () => left.abort());
+    if (!request.apply) return this.rescoreEach(request, left.signal);
+
+    if (this.isApplying) throw new ConflictException('another rescore is being applied');
+    this.isApplying = true;
+    try {
+      await awaitRevisions(this.log, left.signal);
+      const result = await this.rescoreEach(request, left.signal);
+      await awaitRevisions(this.log, left.signal);
+      return result;
+    } finally {
+      this.isApplying = false;
+    }
+  }
+
+  private async rescoreEach(
+    request: RescoreRequest,
+    signal: AbortSignal,
+  ): Promise<{ policies: Rescored[] }> {
+    const { since, until, limit, apply } = request;
+    const policies: Rescored[] = [];
+    for (const definition of definitionsOf(request, this.config.policies)) {
+      const { policy } = definition;
+      const history = recall(await this.warehouse.client(), { policy, since, until });
+      policies.push(
+        await rescore(history, {
+          ...{ definition, limit, signal },
+          sealedUntil: () => this.releases.of(policy).sealedUntil,
+          ...(apply && { apply: (page) => appendRevisions(this.log, definition, page) }),
+        }),
+      );
+    }
+    return { policies };
+  }
+}

@@ -1,0 +1,76 @@
+import { Body, Controller, Inject, Post, Res } from '@nestjs/common';
+import { RouteConfig } from '@nestjs/platform-fastify';
+import type { FastifyReply } from 'fastify';
+import type { Config } from '../../libs/config/config.js';
+import { checkPolicy } from '../../libs/events/input.js';
+import { readOtlp, TraceMemory } from '../../libs/otlp/otlp.js';
+import type { Signal } from '../../libs/otlp/records.js';
+import {
+  contentTypeOf,
+  decodeRequest,
+  encodeResponse,
+  encodeStatus,
+} from '../../libs/otlp/wire.js';
+import type { OwnProtocol } from '../runtime/http.js';
+import { Metrics } from '../runtime/metrics.js';
+import { CONFIG } from '../runtime/tokens.js';
+import { IntakeService } from './intake.service.js';
+
+const typeFor = ({ request }: FastifyReply) => contentTypeOf(request.headers['content-type']);
+
+const OTLP: OwnProtocol = {
+  binaryBody: true,
+  sendError(reply, message) {
+    void reply.type(typeFor(reply)).send(encodeStatus(typeFor(reply), message));
+  },
+};
+
+@Controller('v1')
+export class OtlpController {
+  private readonly memory = new TraceMemory();
+
+  constructor(
+    @Inject(CONFIG) private readonly config: Config,
+    private readonly intake: IntakeService,
+    private readonly metrics: Metrics,
+  ) {}
+
+  @Post('traces')
+  @RouteConfig(OTLP)
+  traces(@Body() body: Buffer | undefined, @Res() reply: FastifyReply): Promise<void> {
+    return this.receive('traces', body, reply);
+  }
+
+  @Post('logs')
+  @RouteConfig(OTLP)
+  logs(@Body() body: Buffer | undefined, @Res() reply: FastifyReply): Promise<void> {
+    return this.receive('logs', body, reply);
+  }
+
+  /** A sender with one endpoint for everything would log an error for each export of its metrics. */
+  @Post('metrics')
+  @RouteConfig(OTLP)
+  async discard(@Res() reply: FastifyReply): Promise<void> {
+    const type = typeFor(reply);
+    await reply
+      .status(200)
+      .type(type)
+      .send(encodeResponse('logs', type, []));
+  }
+
+  private async receive(signal: Signal, body: Buffer = Buffer.alloc(0), reply: FastifyReply) {
+    const type = typeFor(reply);
+    const { events, used, ignored, rejected } = readOtlp(decodeRequest(signal, type, body), {
+      memory: this.memory,
+      check: (event) => checkPolicy(event, this.config.policies),
+    });
+    if (events.length > 0) await this.intake.append(events);
+    const counts = { used, rejected: rejected.length, ...ignored };
+    for (const [outcome, count] of Object.entries(counts))
+      this.metrics.otlp.inc({ outcome }, count);
+    await reply
+      .status(200)
+      .type(type)
+      .send(encodeResponse(signal, type, rejected));
+  }
+}

@@ -1,0 +1,93 @@
+import {
+  Controller,
+  Get,
+  Inject,
+  NotFoundException,
+  Param,
+  Post,
+  Res,
+  ServiceUnavailableException,
+  type OnModuleDestroy,
+} from '@nestjs/common';
+import type { FastifyReply } from 'fastify';
+import type { Logger } from 'pino';
+import type { Config, Policy } from '../../libs/config/config.js';
+import { describeError } from '../../libs/errors/errors.js';
+import { hintFor, quote } from '../../libs/errors/spelling.js';
+import { ModelProxy } from '../../libs/proxy/proxy.js';
+import { parseRequest } from '../../libs/proxy/request.js';
+import { ModelServer } from '../../libs/serving/model-server.js';
+import type { Api } from '../../libs/serving/wire.js';
+import { CONFIG, LOGGER } from '../runtime/tokens.js';
+import { IntakeService } from './intake.service.js';
+import { RoutingService } from './routing.service.js';
+
+/** The OpenAI-compatible proxy. `model` names a policy, and each answer becomes an inference. */
+@Controller('v1')
+export class ProxyController implements OnModuleDestroy {
+  private readonly proxy: ModelProxy | null;
+
+  constructor(
+    @Inject(CONFIG) private readonly config: Config,
+    @Inject(LOGGER) private readonly logger: Logger,
+    @Inject(ModelServer) server: ModelServer | null,
+    { router }: RoutingService,
+    intake: IntakeService,
+  ) {
+    // One process at a time can open the embedded log.
+    const alone = !config.log.kafka;
+    const record = intake.record.bind(intake);
+    this.proxy = server && new ModelProxy({ server, alone, router, record });
+  }
+
+  async onModuleDestroy(): Promise<void> {
+    await this.proxy?.stop();
+  }
+
+  @Get('models')
+  models(): object {
+    return { object: 'list', data: this.proxy ? [...this.config.policies.keys()].map(cardOf) : [] };
+  }
+
+  @Get('models/:name')
+  model(@Param('name') name: string): object {
+    return cardOf(this.policyNamed(name).name);
+  }
+
+  @Post('completions')
+  complete(@Res() reply: FastifyReply): Promise<void> {
+    return this.forward('completions', reply);
+  }
+
+  @Post('chat/completions')
+  chat(@Res() reply: FastifyReply): Promise<void> {
+    return this.forward('chat/completions', reply);
+  }
+
+  private async forward(api: Api, reply: FastifyReply): Promise<void> {
+    if (!this.proxy) {
+      throw new ServiceUnavailableException('no model is served; pass --model, or set model.url');
+    }
+    const { body, headers } = reply.request;
+    const request = parseRequest(api, typeof body === 'string' ? body : '', headers);
+    const policy = this.policyNamed(request.policy);
+    try {
+      await this.proxy.forward(request, policy, reply.raw);
+    } catch (error) {
+      if (!reply.raw.headersSent) throw error;
+      this.logger.error(`an answer was not recorded: ${describeError(error)}`);
+    }
+  }
+
+  private policyNamed(name: string): Policy {
+    const { policies } = this.config;
+    const policy = policies.get(name);
+    if (policy) return policy;
+    const hint = hintFor(name, [...policies.keys()]);
+    throw new NotFoundException(`model: ${quote(name)} is not a policy; ${hint}`);
+  }
+}
+
+function cardOf(id: string): object {
+  return { id, object: 'model', created: 0, owned_by: 'onpolicy' };
+}

@@ -1,0 +1,65 @@
+import {
+  Controller,
+  Get,
+  GoneException,
+  Inject,
+  Res,
+  ServiceUnavailableException,
+} from '@nestjs/common';
+import type { FastifyReply } from 'fastify';
+import type { Config } from '../../libs/config/config.js';
+import { describeError } from '../../libs/errors/errors.js';
+import type { Log } from '../../libs/log/log.js';
+import { CursorExpired, formatCursor, type Stream } from '../../libs/streams/cursor.js';
+import { Outage } from '../../libs/streams/outage.js';
+import { readPage, type Page } from '../../libs/streams/page.js';
+import { parseQuery, type StreamQuery } from '../../libs/streams/query.js';
+import { withTokens } from '../../libs/streams/tokens.js';
+import { Warehouse } from '../../libs/warehouse/warehouse.js';
+import { CONFIG, LOG } from '../runtime/tokens.js';
+
+/** The rewards and checkpoints topics, page by page, for trainers that do not speak Kafka. */
+@Controller('v1')
+export class StreamsController {
+  constructor(
+    @Inject(CONFIG) private readonly config: Config,
+    @Inject(LOG) private readonly log: Log,
+    private readonly warehouse: Warehouse,
+  ) {}
+
+  @Get('rewards')
+  rewards(@Res() reply: FastifyReply): Promise<void> {
+    return this.answer('rewards', reply, async (query, signal) => {
+      const page = await readPage(this.log, 'rewards', query, signal);
+      return query.include === 'tokens' ? withTokens(page, this.log, this.warehouse) : page;
+    });
+  }
+
+  @Get('checkpoints')
+  checkpoints(@Res() reply: FastifyReply): Promise<void> {
+    return this.answer('checkpoints', reply, (query, signal) =>
+      readPage(this.log, 'checkpoints', query, signal),
+    );
+  }
+
+  private async answer(
+    stream: Stream,
+    reply: FastifyReply,
+    read: (query: StreamQuery, signal: AbortSignal) => Promise<Page<object>>,
+  ): Promise<void> {
+    const policies = [...this.config.policies.keys()];
+    const query = parseQuery(stream, reply.request.query as object, policies);
+    // A wait ends with its connection, whether the caller left or the gateway is stopping.
+    const gone = new AbortController();
+    reply.raw.once('close', () => gone.abort());
+    const { items, cursor, more } = await read(query, gone.signal).catch((error: unknown) => {
+      if (error instanceof CursorExpired) throw new GoneException(error.message);
+      if (error instanceof Outage) throw new ServiceUnavailableException(describeError(error));
+      throw error;
+    });
+    const records = items.map(({ record }) => record);
+    await reply
+      .header('cache-control', 'no-store')
+      .send({ records, cursor: formatCursor(cursor), more });
+  }
+}

@@ -1,0 +1,23 @@
+import { Inject, Module, type OnApplicationBootstrap } from '@nestjs/common';
+import { REWARDER } from '../../libs/log/lag.js';
+import type { Log } from '../../libs/log/log.js';
+import { rewardPartition } from '../../libs/rewards/rewarding.js';
+import { Jobs } from '../runtime/jobs.js';
+import { Metrics } from '../runtime/metrics.js';
+import { LOG } from '../runtime/tokens.js';
+
+/** observations → rewards, placements and progress */
+@Module({})
+export class RewarderModule implements OnApplicationBootstrap {
+  constructor(
+    @Inject(LOG) private readonly log: Log,
+    private readonly jobs: Jobs,
+    private readonly metrics: Metrics,
+  ) {}
+
+  onApplicationBootstrap(): void {
+    this.jobs.repeat('rewarder', (signal) =>
+      this.log.consume(REWARDER, signal, (claim) => rewardPartition(this.metrics.watch(claim))),
+    );
+  }
+}

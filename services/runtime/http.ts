@@ -1,0 +1,117 @@
+import { promisify } from 'node:util';
+import { gunzip } from 'node:zlib';
+import {
+  Catch,
+  HttpException,
+  type ArgumentsHost,
+  type DynamicModule,
+  type ExceptionFilter,
+} from '@nestjs/common';
+import { NestFactory } from '@nestjs/core';
+import { FastifyAdapter, type NestFastifyApplication } from '@nestjs/platform-fastify';
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import type { Logger } from 'pino';
+import { describeError, errorCode, InputError } from '../../libs/errors/errors.js';
+import { MAX_BODY_BYTES } from '../../libs/events/body.js';
+import { decodeText } from '../../libs/text/decode.js';
+
+const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])(:\d+)?$/i;
+
+export const isLoopback = (host: string): boolean => host === '::1' || LOOPBACK.test(host);
+
+/** Fastify chooses a parser by content type alone, so a streamed route's requests are given this. */
+const UNREAD = 'application/x-unread';
+
+/** Given to `@RouteConfig` by a route whose protocol has bodies of its own. */
+export interface OwnProtocol {
+  /** The controller gets a `Buffer`. */
+  binaryBody?: boolean;
+  /** The controller reads `request.raw` itself, and bounds it. */
+  streamedBody?: boolean;
+  sendError?(reply: FastifyReply, message: string): void;
+}
+
+const protocolOf = (request: FastifyRequest) => request.routeOptions.config as OwnProtocol;
+
+/** A failure is answered in OpenAI's form, so that its clients show the message. */
+@Catch()
+class ErrorFilter implements ExceptionFilter {
+  constructor(private readonly logger: Logger) {}
+
+  catch(error: unknown, host: ArgumentsHost): void {
+    const reply = host.switchToHttp().getResponse<FastifyReply>();
+    const status = statusOf(error);
+    const message =
+      status === 413 && /^Request body/.test(describeError(error))
+        ? `${describeError(error)}; a body may hold ${MAX_BODY_BYTES / 2 ** 20} MiB`
+        : describeError(error);
+    if (status === 500) this.logger.error({ url: reply.request.routeOptions.url }, message);
+    if (status === 429 || status === 503) void reply.header('retry-after', '1');
+    const protocol = protocolOf(reply.request);
+    const type = status < 500 ? 'invalid_request_error' : 'server_error';
+    if (protocol.sendError) protocol.sendError(reply.status(status), message);
+    else void reply.status(status).send({ error: { message, type } });
+  }
+}
+
+function statusOf(error: unknown): number {
+  if (error instanceof HttpException) return error.getStatus();
+  if (error instanceof InputError) return 400;
+  return (error as { statusCode?: number } | null)?.statusCode ?? 500;
+}
+
+/** There are no keys, so no web page that the operator happens to visit may reach a service. */
+function checkCaller({ headers }: FastifyRequest, isLocal: boolean): HttpException | undefined {
+  // On a network the gateway goes by names that it cannot know.
+  const hosts = [isLocal ? headers.host : undefined, headers.origin?.replace(/^https?:\/\//, '')];
+  if (hosts.some((host) => host !== undefined && !LOOPBACK.test(host))) {
+    return new HttpException('the Host and Origin headers must name this machine', 403);
+  }
+  const encoding = headers['content-encoding'] ?? '';
+  return /^(identity|(x-)?gzip)?$/i.test(encoding)
+    ? undefined
+    : new HttpException(`the body must be plain or gzip, but it is ${encoding}`, 415);
+}
+
+async function readBody(request: FastifyRequest, body: Buffer): Promise<Buffer | string> {
+  const { binaryBody } = protocolOf(request);
+  // No text begins with gzip's mark, so a .gz file can be posted as it is.
+  const isGzip =
+    /gzip/i.test(request.headers['content-encoding'] ?? '') ||
+    (!binaryBody && body[0] === 0x1f && body[1] === 0x8b);
+  const bytes = isGzip && body.length > 0 ? await inflate(body) : body;
+  return binaryBody ? bytes : decodeText(bytes);
+}
+
+async function inflate(body: Buffer): Promise<Buffer> {
+  try {
+    return await promisify(gunzip)(body, { maxOutputLength: MAX_BODY_BYTES });
+  } catch (error) {
+    throw errorCode(error) === 'ERR_BUFFER_TOO_LARGE'
+      ? new HttpException('Request body is too large once decompressed', 413)
+      : new InputError(`the body is not valid gzip: ${describeError(error)}`);
+  }
+}
+
+/** Each controller gets its body as text, whatever the content type says. */
+export async function createHttpApp(
+  root: DynamicModule,
+  host: string,
+  logger: Logger,
+): Promise<NestFastifyApplication> {
+  const adapter = new FastifyAdapter({ bodyLimit: MAX_BODY_BYTES, forceCloseConnections: true });
+  const fastify = adapter.getInstance();
+  fastify.removeAllContentTypeParsers();
+  fastify.addContentTypeParser('*', { parseAs: 'buffer' }, readBody);
+  fastify.addContentTypeParser(UNREAD, (_request, _body, done) => done(null));
+  fastify.addHook('onRequest', (request, _reply, done) => {
+    if (protocolOf(request).streamedBody) request.headers = { 'content-type': UNREAD };
+    done(checkCaller(request, isLoopback(host)));
+  });
+  const app = await NestFactory.create<NestFastifyApplication>(root, adapter, {
+    logger: false,
+    abortOnError: false,
+    bodyParser: false,
+  });
+  return app.useGlobalFilters(new ErrorFilter(logger));
+}

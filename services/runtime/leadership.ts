@@ -1,0 +1,70 @@
+import { Inject, Injectable } from '@nestjs/common';
+import type { Logger } from 'pino';
+import type { Config, Policy } from '../../libs/config/config.js';
+import type { Claim, Log, Message } from '../../libs/log/log.js';
+import type { ReleaseEvent } from '../../libs/release/release.js';
+import { Releases } from '../../libs/release/releases.js';
+import { Jobs } from './jobs.js';
+import { Metrics } from './metrics.js';
+import { CONFIG, LOG, LOGGER } from './tokens.js';
+
+export type Append = (events: ReleaseEvent[]) => Promise<void>;
+
+/** Gives the step that is repeated for one policy. Its signal aborts when the lead is lost. */
+type Duty = (policy: Policy, append: Append) => (signal: AbortSignal) => Promise<void>;
+
+/**
+ * Lets one process of a service act, while the others stand by. The lead is the claim on the
+ * checkpoints topic, and events are written through that claim, so a deposed leader writes none.
+ */
+@Injectable()
+export class Leadership {
+  constructor(
+    @Inject(CONFIG) private readonly config: Config,
+    @Inject(LOG) private readonly log: Log,
+    @Inject(LOGGER) private readonly logger: Logger,
+    private readonly releases: Releases,
+    private readonly jobs: Jobs,
+    private readonly metrics: Metrics,
+  ) {}
+
+  run(service: string, duty: Duty): void {
+    const policies = [...this.config.policies.values()].filter(({ mode }) => mode !== 'observe');
+    if (policies.length === 0) return;
+    this.metrics.leader.set({ service }, 0);
+    this.jobs.repeat(service, (signal) =>
+      this.log.consume({ group: service, topic: 'checkpoints' }, signal, async (claim) => {
+        this.logger.debug({ service }, 'leading');
+        this.metrics.leader.set({ service }, 1);
+        try {
+          await this.lead(service, claim, policies, duty);
+        } finally {
+          this.metrics.leader.set({ service }, 0);
+        }
+      }),
+    );
+  }
+
+  private async lead(service: string, claim: Claim, policies: Policy[], duty: Duty): Promise<void> {
+    // What the last leader wrote may lie hidden behind another service's open transaction. An empty
+    // poll says that nothing does.
+    while ((await claim.poll(0)).length > 0);
+    const failed = new AbortController();
+    const signal = AbortSignal.any([claim.signal, failed.signal]);
+    let writing = Promise.resolve();
+    // A claim commits one thing at a time. After a failure nobody knows what was written, so the
+    // lead is given up: the next claim settles that.
+    const write = (messages: Message[]): Promise<void> => {
+      writing = writing.then(() => claim.commit(claim.position, messages));
+      writing.catch((error: unknown) => failed.abort(error));
+      return writing;
+    };
+    const append: Append = (events) => this.releases.append(events, write, signal);
+    await Promise.all(
+      policies.map((policy) =>
+        this.jobs.loop(`${service} ${policy.name}`, duty(policy, append), signal),
+      ),
+    );
+    failed.signal.throwIfAborted();
+  }
+}

@@ -1,0 +1,84 @@
+import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
+import type { Claim, Message } from '../../libs/log/log.js';
+import { decode } from '../../libs/records/codec.js';
+
+/** What one process tells Prometheus. `infra/alerts.yml` has the rules over it. */
+export class Metrics {
+  readonly registry = new Registry();
+  private readonly registers = [this.registry];
+
+  readonly events = this.counter('events_total', 'Events sent to the gateway.', ['outcome']);
+  readonly otlp = this.counter('otlp_records_total', 'Spans and log records.', ['outcome']);
+  readonly rewards = this.counter('rewards_total', 'Rewards written.');
+  readonly strays = this.counter('stray_events_total', 'Late and orphaned events.', ['outcome']);
+  readonly followUpsScored = this.counter('follow_ups_scored_total', 'By each model.', ['model']);
+  readonly deadLetters = this.counter('dead_letters_total', 'Records that could not be read.');
+  readonly jobFailures = this.counter('job_failures_total', 'Failures, each retried.', ['task']);
+
+  readonly alerts = this.gauge('alert', '1 once the log has raised it, until a restart.', ['kind']);
+  readonly logUp = this.gauge('log_up', 'Whether the log answered this scrape.');
+  readonly lag = this.gauge('lag_records', 'Not yet processed.', ['group', 'topic', 'partition']);
+  readonly openEpisodes = this.gauge('open_episodes', 'Not yet closed.', ['partition']);
+  readonly leader = this.gauge('leader', '1 while leading, 0 on standby.', ['service']);
+  readonly trainingFailed = this.gauge('training_failed', '1 if the last batch did.', ['policy']);
+
+  readonly cycleSeconds = new Histogram({
+    name: 'onpolicy_cycle_seconds',
+    help: "From a cohort's last instant to the decision on its checkpoint.",
+    labelNames: ['policy', 'outcome'],
+    buckets: [5, 15, 60, 300, 900, 3600, 4 * 3600, 24 * 3600],
+    registers: this.registers,
+  });
+
+  /** When the log last said that a stage is kept waiting, by `performance.now`. */
+  stalledAt = -Infinity;
+
+  constructor() {
+    collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 100 });
+    // A series that first appears at 1 would show no increase.
+    for (const outcome of ['accepted', 'rejected', 'failed']) this.events.inc({ outcome }, 0);
+    for (const outcome of ['late', 'orphaned']) this.strays.inc({ outcome }, 0);
+  }
+
+  noteStall(): void {
+    this.stalledAt = performance.now();
+    this.jobFailures.inc({ task: 'log' });
+  }
+
+  /** The same claim, with whatever it commits counted. */
+  watch(claim: Claim): Claim {
+    const reported: { partition?: number } = {};
+    claim.signal.addEventListener('abort', () => {
+      if (reported.partition !== undefined) this.openEpisodes.remove(reported);
+    });
+    const count = ({ topic, value }: Message): void => {
+      if (topic === 'rewards') this.rewards.inc();
+      else if (topic === 'dead-letters') this.deadLetters.inc();
+      else if (topic === 'placements') {
+        const { outcome } = decode(topic, value);
+        if (outcome !== 'counted') this.strays.inc({ outcome });
+      } else if (topic === 'progress' && !claim.signal.aborted) {
+        reported.partition = claim.partition;
+        this.openEpisodes.set(reported, decode(topic, value).open_episodes);
+      }
+    };
+    return {
+      partition: claim.partition,
+      position: claim.position,
+      signal: claim.signal,
+      poll: (waitMs) => claim.poll(waitMs),
+      async commit(position, output = []) {
+        await claim.commit(position, output);
+        output.forEach(count);
+      },
+    };
+  }
+
+  private counter(name: string, help: string, labelNames: string[] = []): Counter {
+    return new Counter({ name: `onpolicy_${name}`, help, labelNames, registers: this.registers });
+  }
+
+  private gauge(name: string, help: string, labelNames: string[] = []): Gauge {
+    return new Gauge({ name: `onpolicy_${name}`, help, labelNames, registers: this.registers });
+  }
+}

@@ -1,0 +1,225 @@
+// Each service in its own process, on Kafka, a registry and S3. The tests run in order, on one cluster.
+import { readFileSync } from 'node:fs';
+import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
+import { startRegistry } from '../infra/registry/local-registry.js';
+import { startS3, type LocalS3 } from '../infra/s3/local-s3.js';
+import { packagePath } from '../libs/package/paths.js';
+import { connectRegistry } from '../libs/registry/registry.js';
+import type { CheckpointRow } from '../load-tests/tab/scenario.js';
+import { startChatServer } from './chat-server.js';
+import { startCluster, type Cluster } from './cluster.js';
+import { EVERYTHING } from './digest.js';
+import { completion, signal } from './events.js';
+import { eventually } from './eventually.js';
+import { scratchFolder } from './scratch.js';
+
+let s3: LocalS3;
+let registry: Awaited<ReturnType<typeof startRegistry>>;
+let cluster: Cluster;
+
+beforeAll(async () => {
+  s3 = await startS3({ folder: scratchFolder() });
+  registry = await startRegistry();
+  // Apicurio's in-memory store deadlocks when several processes register a schema at once.
+  await connectRegistry({ url: registry.url });
+  const bucket = Object.entries(s3.settings).map(([key, value]) => [
+    `ONPOLICY_ARTIFACTS__S3__${key.toUpperCase()}`,
+    String(value),
+  ]);
+  cluster = await startCluster([], {
+    ...Object.fromEntries(bucket),
+    ONPOLICY_REGISTRY__URL: registry.url,
+    ONPOLICY_LOG__KAFKA__TOPIC_PREFIX: 'team.rl.',
+    ONPOLICY_LOG__KAFKA__GROUP_PREFIX: 'team-rl-',
+  });
+  // The trainer shares no folder with the controller, so batches and adapters must pass through S3.
+  await cluster.up((name) =>
+    name === 'trainer' ? { ONPOLICY_ARTIFACTS__FOLDER: scratchFolder() } : {},
+  );
+});
+afterAll(() => Promise.all([cluster?.stop(), s3?.stop(), registry?.stop()]));
+
+const post = (path: string, body: unknown) =>
+  fetch(cluster.urlOf('gateway') + path, { method: 'POST', body: JSON.stringify(body) });
+
+describe('separate services', () => {
+  let retries = 0;
+
+  it('learn in the demo', async () => {
+    const url = cluster.urlOf('gateway');
+    const { code, stdout, stderr } = await cluster.run(
+      'demo',
+      '--url',
+      url,
+      '--cycles',
+      '4',
+      '--json',
+    );
+    expect([code, stderr]).toEqual([0, expect.stringContaining('Promoted 4 of 4')]);
+    const rows = stdout
+      .trimEnd()
+      .split('\n')
+      .map((line) => JSON.parse(line) as CheckpointRow);
+    const [first, last] = [rows[0]!, rows.at(-1)!];
+    expect(last.reward).toBeGreaterThan(Math.max(0, first.reward) + 4 * last.reward_standard_error);
+  });
+
+  it('serve the live checkpoint again after the sampler has forgotten it', async () => {
+    // The demo's last round fills a fifth batch.
+    await eventually(async () =>
+      expect((await cluster.client.status()).policies[1]!.live).toBe('tab-0005'),
+    );
+    await cluster.processes.get('sampler')!.end('SIGKILL');
+    await cluster.start('sampler');
+    const response = await eventually(async () => {
+      const answer = await post('/v1/completions', {
+        model: 'tab',
+        prompt: 'const',
+        max_tokens: 1,
+      });
+      // A call that fails is an episode too.
+      retries++;
+      await cluster.client.send([signal('close', answer.headers.get('x-onpolicy-episode')!)]);
+      expect(answer.status).toBe(200);
+      return answer;
+    });
+    expect(response.headers.get('x-onpolicy-checkpoint')).toBe('tab-0005');
+  });
+
+  it('pass doctor, which names a part that is wrong', async () => {
+    for (const args of [[], ['--url', cluster.urlOf('gateway')]]) {
+      const { code, stdout } = await cluster.run('doctor', ...args);
+      expect([code, stdout]).toEqual([0, expect.stringMatching(/team\.rl\.usage/)]);
+    }
+    const wrong = await cluster.runWith({ ONPOLICY_WAREHOUSE__PASSWORD: 'wrong' }, 'doctor');
+    expect(wrong).toMatchObject({ code: 1, stdout: expect.stringMatching(/error +warehouse/) });
+  });
+
+  it('report every metric that an alert rule reads', async () => {
+    await cluster.client.send([
+      ...completion('m', 'accepted'),
+      signal('feedback', 'm', { name: 'n', value: 1 }),
+    ]);
+    await cluster.client.settle();
+    await eventually(async () => {
+      expect(await cluster.metric('rewarder', 'onpolicy_rewards_total')).toEqual([
+        5 * 1024 + retries + 1,
+      ]);
+    });
+    expect(await cluster.metric('rewarder', 'onpolicy_stray_events_total{outcome="late"}')).toEqual(
+      [1],
+    );
+    expect(await cluster.metric('rewarder', 'onpolicy_open_episodes')).toEqual([0, 0, 0, 0, 0, 0]);
+    expect(await cluster.metric('scorer', 'onpolicy_lag_records')).toHaveLength(6);
+    expect(await cluster.metric('controller', 'onpolicy_cycle_seconds_count')).toEqual([5]);
+
+    const exposition = await (await fetch(`${cluster.urlOf('controller')}/metrics`)).text();
+    const rules = readFileSync(packagePath('infra/alerts.yml'), 'utf8');
+    for (const [metric] of rules.matchAll(/onpolicy_\w+/g)) expect(exposition).toContain(metric);
+  });
+
+  it("follow a chat across gateways, and take a judge's late verdict in by rescoring", async () => {
+    const chat = async (url: string, ...contents: string[]) => {
+      const messages = contents.map((content, at) => ({
+        role: at % 2 ? 'assistant' : 'user',
+        content,
+      }));
+      const body = JSON.stringify({
+        model: 'default',
+        messages,
+        user: 'u',
+        max_tokens: 4,
+        seed: 1,
+      });
+      const response = await fetch(`${url}/v1/chat/completions`, { method: 'POST', body });
+      const { choices } = (await response.json()) as {
+        choices: [{ message: { content: string } }];
+      };
+      const header = (name: string) => response.headers.get(`x-onpolicy-${name}`)!;
+      return {
+        said: choices[0].message.content,
+        id: header('episode'),
+        conversation_id: header('conversation'),
+      };
+    };
+    const { said, id, conversation_id } = await chat(cluster.urlOf('gateway'), 'sort it');
+    await cluster.client.settle();
+    const other = await cluster.startExtra('gateway', {});
+    await chat(other.url, 'sort it', said, 'that is wrong').finally(() => other.end('SIGTERM'));
+    await cluster.client.send([signal('close', id, { conversation_id })]);
+
+    const model = await startChatServer(() => '{"dissatisfied": 0.75}');
+    const judge = await cluster.startExtra('judge', {
+      ONPOLICY_JUDGE__URL: model.url,
+      ONPOLICY_JUDGE__MODEL: 'm',
+    });
+    try {
+      await eventually(async () => {
+        expect((await cluster.client.explain(id)).timeline).toMatchObject([
+          { type: 'inference' },
+          { type: 'follow_up', text: 'that is wrong', placement: 'counted' },
+          ...Array.from({ length: 2 }, () => ({})),
+        ]);
+      });
+    } finally {
+      await Promise.all([judge.end('SIGTERM'), model.stop()]);
+    }
+
+    await cluster.client.settle();
+    expect(await cluster.client.rescore({ policy: 'tab' })).toMatchObject([
+      { episodes: 5 * 1024 + retries + 1, changed: 0, revisions: 0 },
+    ]);
+    const reward = { minimum: -9, feedback: { judge_dissatisfied: { weight: -2, missing: 0 } } };
+    await cluster.client.rescore({ reward, apply: true });
+    expect(await cluster.client.explain(id)).toMatchObject({
+      reward: -1.5,
+      revisions: [{ revision: 0 }, { revision: 1 }],
+      terms: [{ weight: -2, value: 0.75 }],
+    });
+  });
+
+  it('answer 503 while Kafka is down, acknowledge nothing, and recover alone', async () => {
+    await cluster.brokers[0]!.stop('SIGKILL');
+    for (const episode of ['refused-1', 'refused-2']) {
+      const response = await post('/v1/events', completion(episode, 'accepted'));
+      expect([response.status, response.headers.get('retry-after')]).toEqual([503, '1']);
+    }
+    expect((await fetch(`${cluster.urlOf('gateway')}/ready`)).status).toBe(503);
+    expect((await fetch(`${cluster.urlOf('gateway')}/health`)).status).toBe(200);
+    expect(await cluster.metric('scorer', 'onpolicy_log_up')).toEqual([0]);
+
+    await cluster.brokers[0]!.start();
+    await eventually(async () => {
+      expect((await post('/v1/events', completion('after', 'accepted'))).status).toBe(202);
+    });
+    await eventually(async () => {
+      const rows = await cluster.client.rows(
+        "SELECT reward FROM episodes WHERE episode_id = 'after'",
+      );
+      expect(rows).toEqual([{ reward: 0.75 }]);
+    });
+  });
+
+  it('have a deleted warehouse rebuilt to identical rows by one command', async () => {
+    await cluster.client.settle();
+    const before = await cluster.client.rows(EVERYTHING);
+    expect(before).toContainEqual(expect.objectContaining({ name: 'batches', rows: 5 }));
+    await cluster.clickHouse.drop();
+    await expect(cluster.client.rows(EVERYTHING)).rejects.toThrow();
+    expect(await cluster.run('rebuild')).toMatchObject({ code: 0 });
+    expect(await cluster.client.rows(EVERYTHING)).toEqual(before);
+  });
+
+  it('log JSON, and stop cleanly on SIGTERM', async () => {
+    for (const [name, { end, logs }] of cluster.processes) {
+      expect([name, (await fetch(`${cluster.urlOf(name)}/health`)).status]).toEqual([name, 200]);
+      expect([name, await end('SIGTERM')]).toEqual([name, 0]);
+      for (const line of logs().split('\n').filter(Boolean)) {
+        expect(JSON.parse(line)).toMatchObject({
+          level: expect.any(String),
+          msg: expect.any(String),
+        });
+      }
+    }
+  });
+});
