@@ -68,6 +68,7 @@ export class Sealer {
     );
     const { arrived_from, arrived_until } = cohort;
     const terms = {
+      reason: `${size.min_episodes} episodes are ready`,
       trainer,
       base_revision: this.base?.revision ?? null,
       tokenizer_hash: this.base?.tokenizer_hash ?? null,

@@ -10,7 +10,7 @@ import type { Explanation } from '../history/explain.js';
 import type { auditRequest, rescoreRequest } from '../history/requests.js';
 import { awaitConsumers, GROUPS, type ConsumerOffsets } from '../log/lag.js';
 import type { BatchSealed } from '../records/types.js';
-import type { Mode } from '../release/decide.js';
+import type { Mode } from '../release/settings.js';
 import type { Cycle } from '../release/release.js';
 
 /** The answer to `GET /v1/status`. */

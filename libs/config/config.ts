@@ -2,10 +2,11 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { s3Settings, type ArtifactSettings } from '../artifacts/settings.js';
 import { followUpSettings } from '../follow-ups/settings.js';
+import { gateSettings } from '../gate/settings.js';
 import { judgeSettings } from '../judge/settings.js';
 import { kafkaSettings } from '../log/kafka/settings.js';
 import { registrySettings } from '../registry/settings.js';
-import type { Mode } from '../release/decide.js';
+import { MODES, releaseSettings } from '../release/settings.js';
 import { paysForSuggestions, type RewardDefinition } from '../rewards/definition.js';
 import { defineReward, rewardSettings, settingsOf } from '../rewards/settings.js';
 import {
@@ -22,7 +23,7 @@ const policySchema = z.strictObject({
   reward: rewardSettings.optional(),
   window: duration.optional(),
   max_age: duration.optional(),
-  mode: z.enum(['observe', 'train', 'release'] satisfies Mode[]).optional(),
+  mode: z.enum(MODES).optional(),
   trainer: z.enum(['builtin', 'external']).default('builtin'),
   trainer_timeout: duration.optional(),
   batch: z
@@ -31,7 +32,8 @@ const policySchema = z.strictObject({
       max_episodes: z.int().min(2).default(65_536),
     })
     .prefault({}),
-  gate: z.strictObject({ max_kl: z.number().positive().default(0.5) }).prefault({}),
+  gate: gateSettings.prefault({}),
+  ...releaseSettings,
   training: trainingSettings.prefault({}),
   ...proxySettings,
 });

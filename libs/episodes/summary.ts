@@ -62,6 +62,7 @@ export function summarise(episode: ClosedEpisode): Summary {
     ended_on_invalid_call: endsOnInvalidCall(episode, inferences),
     latency_ms: latencies.length > 0 ? sum(latencies) : null,
     completion_length: sum(inferences.map(({ completion_length }) => completion_length)),
+    reply: inferences.at(-1)!.reply,
     suggestion_outcome: suggestion,
     excluded_reason: exclusionOf(inferences, signals, suggestion),
     inference_ids: [...ids],

@@ -41,9 +41,17 @@ export const COMPONENTS: Record<string, Shape> = {
     accepted: described('How many events are now durable.', integer),
     rejected: arrayOf(object({ index: integer, id: nullable(string), error: string })),
   }),
-  Assignment: object({ policy: string, ...assigned }),
+  Assignment: object({
+    policy: string,
+    ...assigned,
+    arm: described(
+      'Null when the policy assigns by conversation, and none was given.',
+      nullable(assigned.arm),
+    ),
+  }),
   Split: object({
     policy: string,
+    unit: described('Whose id draws the lot.', oneOf('user', 'conversation')),
     arms: described(
       "A user is in the first arm whose share is above the user's lot under its salt.",
       arrayOf(object({ ...assigned, salt: string, share: number })),

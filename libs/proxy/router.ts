@@ -30,7 +30,10 @@ export class Router {
   route(policy: Policy, turn: Turn, user: string | null, named?: NamedEpisode): Route {
     const release = this.releaseOf(policy.name);
     const split = splitOf(release, () => null);
-    const { checkpoint, arm, rollout_id } = assign(split, user ?? turn.conversation);
+    const { checkpoint, arm, rollout_id } = assign(split, {
+      user_id: user,
+      conversation_id: turn.conversation,
+    });
     const isOwn = named?.checkpoint
       ? (candidate: string) => candidate === named.checkpoint
       : turn.isCheckpoint;

@@ -18,7 +18,13 @@ export interface Topics {
     | CheckpointRejected
     | CheckpointRolledBack
     | TrainingHalted
-    | OperatorRequested;
+    | OperatorRequested
+    | ApprovalRequested
+    | RequestRefused
+    | ModelProposed
+    | LineageStarted
+    | CoverageChanged
+    | PeriodExcluded;
   'dead-letters': DeadLetter;
 }
 
@@ -300,6 +306,8 @@ export interface ObservedInference {
   sequence: number | null;
   latency_ms: number | null;
   finish_reason: string | null;
+  /** `question`, `statement` or `empty`. Null when its text was not sent. */
+  reply: string | null;
   prompt_length: number;
   completion_length: number;
   /** Why no trainer can use it. */
@@ -373,6 +381,8 @@ export interface Reward {
   latency_ms: number | null;
   /** Tokens generated, summed over the inferences. */
   completion_length: number;
+  /** How the last inference ended: `question`, `statement` or `empty`. Null when its text was not sent. */
+  reply: string | null;
   suggestion_outcome: string | null;
   /** Why it can never be trained on. */
   excluded_reason: string | null;
@@ -432,6 +442,8 @@ export interface BatchSealed {
   settings: Record<string, number>;
   /** With no answer by this time on the log's clock, the batch fails. */
   deadline: number;
+  /** The trigger. */
+  reason: string;
 }
 
 /** The trainer gave up on a batch, or none answered it in time. */
@@ -465,24 +477,73 @@ export interface CheckpointPublished {
   diagnostics: Record<string, number>;
 }
 
-/** The verdict of one check on a candidate. */
+export interface Comparison {
+  metric: string;
+  /** `incumbent` or `holdback`. */
+  against: string;
+  value: number;
+  control: number;
+  /** Users or conversations in which the metric was observed. */
+  units: number;
+  control_units: number;
+  /** `value` less `control`. For `latency` and `length`, relative to `control`. */
+  change: number;
+  /** With `high`, a 95% interval of the change that holds however often one looks. */
+  low: number;
+  high: number;
+  /** Null where `control` cannot be told from 0. */
+  relative_change: number | null;
+  relative_low: number | null;
+  relative_high: number | null;
+  /** The margin of a guardrail, or the limit of a monitor. */
+  limit: number | null;
+  /** `within` or `beyond` the limit, `undecided`, or `unchecked` where there is none. */
+  finding: string;
+}
+
+export interface EvaluatedExample {
+  conversation_id: string;
+  episode_id: string;
+}
+
+/** The verdict of one check on a candidate, or on the live checkpoint. */
 export interface CheckpointEvaluated {
   type: 'checkpoint_evaluated';
   policy: string;
   checkpoint: string;
+  /** `kl`, `probe`, `suite:NAME` and `off_policy`, which `gate` sums up; `canary`, `holdback` and `monitors`. */
   check: string;
   verdict: 'pass' | 'fail' | 'unknown';
   reason: string;
   measurements: Record<string, number>;
+  /** The stage of the canary that it judged. */
+  rollout_id: string | null;
+  comparisons: Comparison[];
+  /** Episodes that show what went wrong. */
+  examples: EvaluatedExample[];
 }
 
-/** A candidate began to serve a share of the traffic. */
+/** A candidate began to serve a share of the traffic, or a larger one. */
 export interface CanaryStarted {
   type: 'canary_started';
   policy: string;
   checkpoint: string;
   incumbent: string;
+  /** Names this stage. Only episodes that carry it are compared. */
+  rollout_id: string;
+  /** From 1. */
+  stage: number;
+  /** Only the last can promote. */
+  stages: number;
+  /** Of those who are not held back. */
   share: number;
+  /** The share that stays on the base model, also after the canary. */
+  holdback: number;
+  unit: 'user' | 'conversation';
+  /** On the log's clock. */
+  at: number;
+  /** Undecided at this time, the canary is inconclusive. */
+  deadline: number;
   reason: string;
 }
 
@@ -491,6 +552,8 @@ export interface CheckpointPromoted {
   type: 'checkpoint_promoted';
   policy: string;
   checkpoint: string;
+  /** On the log's clock. */
+  at: number;
   reason: string;
 }
 
@@ -509,7 +572,16 @@ export interface CheckpointRolledBack {
   checkpoint: string;
   /** The checkpoint that is live again. */
   restored: string;
+  /** Its descendants, which went with it. */
+  dropped: string[];
+  /** On the log's clock. */
+  at: number;
   reason: string;
+}
+
+export interface HaltedExample {
+  conversation_id: string;
+  episode_id: string;
 }
 
 /** No batch is sealed until an operator resumes. */
@@ -519,6 +591,8 @@ export interface TrainingHalted {
   /** The one that gave cause. */
   checkpoint: string | null;
   reason: string;
+  /** Episodes that show what went wrong. */
+  examples: HaltedExample[];
 }
 
 /** An operator's act, for the controller to decide on. */
@@ -527,6 +601,72 @@ export interface OperatorRequested {
   policy: string;
   action: 'promote' | 'rollback' | 'pause' | 'resume';
   checkpoint: string | null;
+  /** On the log's clock. */
+  at: number;
+  reason: string;
+}
+
+/** A candidate waits for an operator to promote it or roll it back. */
+export interface ApprovalRequested {
+  type: 'approval_requested';
+  policy: string;
+  checkpoint: string;
+  reason: string;
+}
+
+/** The controller could not do what an operator asked. */
+export interface RequestRefused {
+  type: 'request_refused';
+  policy: string;
+  action: string;
+  checkpoint: string;
+  reason: string;
+}
+
+/** An operator offered a model that is deployed elsewhere as a candidate. */
+export interface ModelProposed {
+  type: 'model_proposed';
+  policy: string;
+  checkpoint: string;
+  /** Its OpenAI-compatible server. */
+  url: string;
+  /** Its name there, if that server has several. */
+  model: string | null;
+  reason: string;
+}
+
+/** The pipeline was started with another base model. */
+export interface LineageStarted {
+  type: 'lineage_started';
+  policy: string;
+  base_model: string;
+  base_revision: string;
+  /** On the log's clock. */
+  at: number;
+  reason: string;
+}
+
+/** A signal's coverage changed sharply. Nothing is sealed or promoted until an operator acts. */
+export interface CoverageChanged {
+  type: 'coverage_changed';
+  policy: string;
+  signal: string;
+  /** The share of episodes that had the signal before. */
+  usual: number;
+  found: number;
+  arrived_from: number;
+  arrived_until: number;
+  reason: string;
+}
+
+/** An operator took the episodes that arrived in a span of time out of training. */
+export interface PeriodExcluded {
+  type: 'period_excluded';
+  policy: string;
+  /** Inclusive. */
+  arrived_from: number;
+  /** Exclusive. */
+  arrived_until: number;
   reason: string;
 }
 

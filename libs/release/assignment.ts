@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { liveOf, type Release } from './release.js';
+import { BASE, canaryOf, liveOf, type Release } from './release.js';
 
 export const ARMS = ['live', 'canary', 'holdback'] as const;
 
@@ -9,12 +9,14 @@ export interface Assignment {
   checkpoint: string;
   /** The checkpoint's name on the model server. Null when the pipeline knows no server. */
   model: string | null;
-  arm: (typeof ARMS)[number];
+  /** Null for a caller who gave no id to draw by, and so is in no comparison. */
+  arm: (typeof ARMS)[number] | null;
   /** Shared by the arms that are being compared. Null while there is no canary. */
   rollout_id: string | null;
 }
 
 export interface Arm extends Omit<Assignment, 'policy'> {
+  arm: (typeof ARMS)[number];
   /** Arms with different salts draw their users independently. */
   salt: string;
   /** Of the users that no earlier arm took. */
@@ -27,40 +29,54 @@ export interface Arm extends Omit<Assignment, 'policy'> {
  */
 export interface Split {
   policy: string;
+  /** Whose id draws the lot. A user who has none is stood in for by the conversation. */
+  unit: Release['assignment']['unit'];
   /** The last has a share of 1. */
   arms: Arm[];
 }
 
 /**
- * A user's lot, from 0 up to 1: the first four bytes, big-endian, of the SHA-256 of the UTF-8 text
- * `salt:user_id`, over 2^32. Clients in other languages repeat this, so it can never change.
+ * A user's or conversation's lot, from 0 up to 1: the first four bytes, big-endian, of the SHA-256 of the UTF-8 text
+ * `salt:id`, over 2^32. Clients in other languages repeat this, so it can never change.
  */
-export function draw(salt: string, user_id: string): number {
-  return createHash('sha256').update(`${salt}:${user_id}`).digest().readUInt32BE() / 2 ** 32;
+export function draw(salt: string, id: string): number {
+  return createHash('sha256').update(`${salt}:${id}`).digest().readUInt32BE() / 2 ** 32;
 }
 
-/** The first arm whose share is above the user's lot. A rising share therefore only adds users. */
-export function assign({ policy, arms }: Split, user_id: string): Assignment {
-  const { checkpoint, model, arm, rollout_id } =
-    arms.find(({ salt, share }) => draw(salt, user_id) < share) ?? arms.at(-1)!;
+export interface Caller {
+  user_id?: string | null | undefined;
+  conversation_id?: string | null | undefined;
+}
+
+/** The first arm whose share is above the caller's lot. A rising share therefore only adds callers. */
+export function assign({ policy, unit, arms }: Split, caller: Caller): Assignment {
+  const id = (unit === 'user' ? caller.user_id : null) ?? caller.conversation_id;
+  const live = arms.at(-1)!;
+  const { checkpoint, model, arm, rollout_id } = id
+    ? (arms.find(({ salt, share }) => draw(salt, id) < share) ?? live)
+    : { ...live, arm: null, rollout_id: null };
   return { policy, checkpoint, model, arm, rollout_id };
 }
 
-/** Each candidate has its own salt, so that the same users do not bear every canary. */
+/**
+ * Each candidate has its own salt, so that the same users do not bear every canary. The holdback
+ * has one for good, so that its users never meet a checkpoint.
+ */
 export function splitOf(release: Release, modelOf: (checkpoint: string) => string | null): Split {
-  const { policy, cycle } = release;
-  const canary = cycle.phase === 'evaluated' ? cycle.canary : undefined;
+  const { policy, assignment } = release;
+  const canary = canaryOf(release);
   const armOf = (arm: Arm['arm'], checkpoint: string, share: number): Arm => ({
     arm,
     checkpoint,
     model: modelOf(checkpoint),
-    rollout_id: canary?.checkpoint ?? null,
-    salt: `${policy}/${checkpoint}`,
+    rollout_id: canary?.rollout_id ?? null,
+    salt: `${policy}/${arm === 'holdback' ? arm : checkpoint}`,
     share,
   });
-  const live = armOf('live', liveOf(release), 1);
-  return {
-    policy,
-    arms: canary ? [armOf('canary', canary.checkpoint, canary.share), live] : [live],
-  };
+  const arms = [
+    ...(assignment.holdback > 0 ? [armOf('holdback', BASE, assignment.holdback)] : []),
+    ...(canary ? [armOf('canary', canary.checkpoint, canary.share)] : []),
+    armOf('live', liveOf(release), 1),
+  ];
+  return { policy, unit: assignment.unit, arms };
 }

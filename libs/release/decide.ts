@@ -1,80 +1,151 @@
-import type { BatchSealed, CheckpointPublished } from '../records/types.js';
-import { liveOf, namesOf, recentOf, type Release, type ReleaseEvent } from './release.js';
-
-export type Mode = 'observe' | 'train' | 'release';
+import type {
+  BatchSealed,
+  CanaryStarted,
+  CheckpointEvaluated,
+  CoverageChanged,
+  LineageStarted,
+  OperatorRequested,
+} from '../records/types.js';
+import {
+  BASE,
+  holdOf,
+  isCleared,
+  isTrained,
+  liveOf,
+  namesOf,
+  positionOf,
+  recentOf,
+  trialOf,
+  type Release,
+  type ReleaseEvent,
+} from './release.js';
 
 type Derived = 'type' | 'policy' | 'batch_id' | 'checkpoints' | `parent${string}`;
+type Stage = Omit<CanaryStarted, 'type' | 'policy' | 'checkpoint' | 'incumbent' | 'rollout_id'>;
+
+export interface RollBack {
+  type: 'roll_back';
+  checkpoint: string;
+  reason: string;
+  at: number;
+  /** Given when the reward is at fault, so that more training would only repeat the harm. */
+  halt?: Pick<CheckpointEvaluated, 'examples'>;
+}
 
 export type ReleaseCommand =
   | { type: 'seal'; batch: Omit<BatchSealed, Derived> }
   | { type: 'time_out'; now: number }
-  | { type: 'promote' }
-  | { type: 'reject'; reason: string };
+  | { type: 'start_stage'; stage: Stage }
+  | { type: 'ask'; reason: string }
+  | { type: 'promote'; reason: string; at: number }
+  | { type: 'reject'; reason: string }
+  | RollBack
+  | { type: 'refuse'; request: OperatorRequested; reason: string }
+  | { type: 'hold'; change: Omit<CoverageChanged, 'type' | 'policy'> }
+  | { type: 'start_lineage'; base: Omit<LineageStarted, 'type' | 'policy'> };
 
-export type Step =
-  | { type: 'wait' }
-  | { type: 'collect' }
-  | { type: 'time_out'; now: number }
-  | { type: 'load'; candidate: CheckpointPublished }
-  | { type: 'reject'; reason: string };
-
-const NOT_AN_ADAPTER = 'it is a full model, and only a LoRA adapter can be loaded into the server';
-
-/** What the controller has to attempt next. In `train` mode a good candidate is left standing. */
-export function nextStep({ cycle, halt }: Release, mode: Mode, now: number): Step {
-  if (mode === 'observe') return { type: 'wait' };
-  if (cycle.phase === 'training' && now >= cycle.batch.deadline) return { type: 'time_out', now };
-  if (halt) return { type: 'wait' };
-  if (cycle.phase === 'collecting') return { type: 'collect' };
-  if (cycle.phase !== 'evaluated') return { type: 'wait' };
-  const { candidate, evaluation } = cycle;
-  if (evaluation.verdict !== 'pass') return { type: 'reject', reason: evaluation.reason };
-  if (mode === 'train') return { type: 'collect' };
-  return candidate.kind === 'full'
-    ? { type: 'reject', reason: NOT_AN_ADAPTER }
-    : { type: 'load', candidate };
-}
-
-/** A command that the state does not allow gives no events. */
+/** A command that the state does not allow gives no events. Those of one command land together. */
 export function decide(state: Release, command: ReleaseCommand): ReleaseEvent[] {
   const { policy, cycle, halt } = state;
+  const trial = trialOf(state);
+  const subject = trial && { policy, checkpoint: trial.candidate.checkpoint };
+  const cleared = trial && isCleared(trial) ? subject : null;
+
   switch (command.type) {
-    case 'seal': {
-      if (halt || cycle.phase === 'training' || cycle.phase === 'evaluating') return [];
-      const parent = state.lineage.at(-1);
-      const { batch_id } = namesOf(policy, state.batches + 1);
-      return [
-        ...decide(state, { type: 'reject', reason: `not promoted before ${batch_id} was sealed` }),
-        {
-          ...command.batch,
-          type: 'batch_sealed',
-          policy,
-          batch_id,
-          parent: liveOf(state),
-          parent_uri: parent?.uri ?? null,
-          parent_content_hash: parent?.content_hash ?? null,
-          checkpoints: recentOf(state),
-        },
-      ];
-    }
+    case 'seal':
+      return seal(state, command.batch);
     case 'time_out': {
       if (cycle.phase !== 'training' || command.now < cycle.batch.deadline) return [];
-      const { batch_id, trainer, deadline } = cycle.batch;
+      const { trainer, deadline } = cycle.batch;
       const remedy = halt
         ? 'training is halted'
         : 'check that one is running, or raise trainer_timeout';
-      const reason = `no ${trainer} trainer answered by ${new Date(deadline).toISOString()}; ${remedy}`;
-      return [{ type: 'training_failed', policy, batch_id, reason }];
+      const time = new Date(deadline).toISOString();
+      return abandon(state, `no ${trainer} trainer answered by ${time}; ${remedy}`);
     }
-    case 'promote': {
-      if (halt || cycle.phase !== 'evaluated' || cycle.evaluation.verdict !== 'pass') return [];
-      const { checkpoint, reason } = cycle.evaluation;
-      return [{ type: 'checkpoint_promoted', policy, checkpoint, reason }];
+    case 'start_stage': {
+      if (!cleared || holdOf(state)) return [];
+      const { stage } = command;
+      const names = {
+        incumbent: liveOf(state),
+        rollout_id: `${cleared.checkpoint}/${stage.stage}`,
+      };
+      return [{ type: 'canary_started', ...cleared, ...names, ...stage }];
     }
-    case 'reject': {
-      if (!('candidate' in cycle)) return [];
-      const { checkpoint } = cycle.candidate;
-      return [{ type: 'checkpoint_rejected', policy, checkpoint, reason: command.reason }];
+    case 'ask':
+      return cleared ? [{ ...command, ...cleared, type: 'approval_requested' }] : [];
+    case 'promote':
+      if (!cleared || halt || state.alarm) return [];
+      return [{ ...command, ...cleared, type: 'checkpoint_promoted' }];
+    case 'reject':
+      return subject ? [{ ...command, ...subject, type: 'checkpoint_rejected' }] : [];
+    case 'roll_back':
+      return rollBack(state, command);
+    case 'refuse': {
+      const { request, reason } = command;
+      const { action, checkpoint } = request;
+      return [{ type: 'request_refused', policy, action, checkpoint: checkpoint ?? '', reason }];
     }
+    case 'hold':
+      return state.outage ? [] : [{ type: 'coverage_changed', policy, ...command.change }];
+    case 'start_lineage':
+      if (command.base.base_revision === state.base) return [];
+      return [
+        ...abandon(state, 'the base model changed'),
+        { type: 'lineage_started', policy, ...command.base },
+      ];
   }
+}
+
+/** In `train` mode a candidate stands until the next batch takes its place. */
+function seal(state: Release, batch: Omit<BatchSealed, Derived>): ReleaseEvent[] {
+  const { policy, cycle } = state;
+  const parent = state.lineage.at(-1);
+  const isFree = cycle.phase === 'collecting' || cycle.phase === 'evaluated';
+  if (!isFree || holdOf(state) || (parent && !isTrained(parent))) return [];
+  const { batch_id } = namesOf(policy, state.batches + 1);
+  return [
+    ...abandon(state, `not promoted before ${batch_id} was sealed`),
+    {
+      ...batch,
+      type: 'batch_sealed',
+      policy,
+      batch_id,
+      parent: liveOf(state),
+      parent_uri: parent?.uri ?? null,
+      parent_content_hash: parent?.content_hash ?? null,
+      checkpoints: recentOf(state),
+    },
+  ];
+}
+
+function rollBack(state: Release, { checkpoint, reason, at, halt }: RollBack): ReleaseEvent[] {
+  const { policy, lineage } = state;
+  const trial = trialOf(state, checkpoint);
+  const position = trial ? lineage.length : positionOf(state, checkpoint);
+  if (position < 0) return [];
+  if (trial && !trial.canary) return abandon(state, reason);
+
+  const restored = lineage[position - 1]?.checkpoint ?? BASE;
+  const dropped = lineage.slice(position + 1).map((descendant) => descendant.checkpoint);
+  const events = trial ? [] : abandon(state, `${checkpoint} was rolled back`);
+  events.push({
+    type: 'checkpoint_rolled_back',
+    policy,
+    checkpoint,
+    restored,
+    dropped,
+    at,
+    reason,
+  });
+  if (halt) events.push({ type: 'training_halted', policy, checkpoint, reason, ...halt });
+  return events;
+}
+
+/** Ends the batch or the candidate that is under way. */
+function abandon({ policy, cycle }: Release, reason: string): ReleaseEvent[] {
+  if (cycle.phase === 'collecting') return [];
+  return cycle.phase === 'training'
+    ? [{ type: 'training_failed', policy, batch_id: cycle.batch.batch_id, reason }]
+    : [{ type: 'checkpoint_rejected', policy, checkpoint: cycle.candidate.checkpoint, reason }];
 }

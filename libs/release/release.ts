@@ -3,46 +3,89 @@ import type {
   CanaryStarted,
   CheckpointEvaluated,
   CheckpointPublished,
+  CoverageChanged,
+  ModelProposed,
+  OperatorRequested,
   Topics,
   TrainingFailed,
   TrainingHalted,
 } from '../records/types.js';
-import { withCanary } from './canary.js';
 
 export type ReleaseEvent = Topics['checkpoints'];
 
-/** The checkpoint that every policy starts from: the model with no adapter. */
+/** The checkpoint that every lineage starts from: the model with no adapter. */
 export const BASE = 'base';
 
-export type Cycle =
-  | { phase: 'collecting' }
-  | { phase: 'training'; batch: BatchSealed }
-  | { phase: 'evaluating'; candidate: CheckpointPublished }
-  | {
-      phase: 'evaluated';
-      candidate: CheckpointPublished;
-      evaluation: CheckpointEvaluated;
-      canary?: CanaryStarted;
-    };
+/** A trainer's answer to a batch, or a model that is deployed elsewhere. */
+export type Checkpoint = CheckpointPublished | ModelProposed;
+
+/** A candidate, and how far it has come. */
+export interface Trial {
+  phase: 'evaluating' | 'evaluated' | 'canary' | 'awaiting_approval';
+  candidate: Checkpoint;
+  /** By name. `gate` ends the evaluation, and `canary` is the verdict on the current stage. */
+  checks: Partial<Record<string, CheckpointEvaluated>>;
+  /** The current stage, while the candidate serves. */
+  canary: CanaryStarted | null;
+}
+
+export type Cycle = { phase: 'collecting' } | { phase: 'training'; batch: BatchSealed } | Trial;
 
 /** Where one policy stands. It has at most one batch or candidate at a time. */
 export interface Release {
   policy: string;
-  /** The promoted checkpoints, oldest first. */
-  lineage: CheckpointPublished[];
+  /** The base model's revision, once a batch or a new lineage has named it. */
+  base: string | null;
+  /** The promoted checkpoints that were not rolled back, oldest first. */
+  lineage: Checkpoint[];
+  /** The lineages of earlier base models, by revision, should one of them come back. */
+  shelved: Partial<Record<string, Checkpoint[]>>;
+  /** When the live checkpoint last became so. */
+  liveSince: number;
+  /** As the last canary assigned. Its holdback outlasts it. */
+  assignment: Pick<CanaryStarted, 'unit' | 'holdback'>;
   batches: number;
-  /** Episodes that arrived before this belong to a batch that is already sealed. */
+  /** Episodes that arrived before this can go into no new batch. */
   sealedUntil: number;
   cycle: Cycle;
+  /** Each becomes the candidate in its turn, ahead of the next batch. */
+  proposals: ModelProposed[];
+  /** Promotions and rollbacks that the controller has yet to answer. */
+  requests: OperatorRequested[];
+  /** A verdict against a checkpoint that still serves. */
+  alarm: CheckpointEvaluated | null;
   /** Of the last batch that was answered, if that failed. */
   failure: TrainingFailed | null;
-  /** Until an operator resumes, no batch is sealed and no candidate is promoted. */
+  /** Each of these three holds the release, until an operator acts. */
   halt: TrainingHalted | null;
+  pause: OperatorRequested | null;
+  outage: CoverageChanged | null;
+  /** Episodes that arrived before this say nothing of a signal's usual coverage. */
+  coverageSince: number;
 }
 
+export const NO_HOLDBACK: Release['assignment'] = { unit: 'user', holdback: 0 };
+
 export function initialRelease(policy: string): Release {
-  const cycle: Cycle = { phase: 'collecting' };
-  return { policy, lineage: [], batches: 0, sealedUntil: 0, cycle, failure: null, halt: null };
+  return {
+    policy,
+    base: null,
+    lineage: [],
+    shelved: {},
+    liveSince: 0,
+    assignment: NO_HOLDBACK,
+    batches: 0,
+    sealedUntil: 0,
+    cycle: { phase: 'collecting' },
+    proposals: [],
+    requests: [],
+    alarm: null,
+    failure: null,
+    halt: null,
+    pause: null,
+    outage: null,
+    coverageSince: 0,
+  };
 }
 
 export function liveOf({ lineage }: Release): string {
@@ -51,61 +94,42 @@ export function liveOf({ lineage }: Release): string {
 
 /** The live checkpoint and its parent: those whose episodes are fresh enough to train on. */
 export function recentOf({ lineage }: Release): string[] {
-  const live = lineage.at(-1);
-  return live ? [live.checkpoint, live.parent] : [BASE];
+  return [BASE, ...lineage.map(({ checkpoint }) => checkpoint)].slice(-2).reverse();
+}
+
+/** The trial under way, if there is one and, given a name, it is that checkpoint's. */
+export function trialOf({ cycle }: Release, checkpoint?: string | null): Trial | null {
+  if (!('candidate' in cycle)) return null;
+  return checkpoint === undefined || cycle.candidate.checkpoint === checkpoint ? cycle : null;
+}
+
+export function canaryOf(release: Release): CanaryStarted | null {
+  return trialOf(release)?.canary ?? null;
+}
+
+/** Its place in the lineage, or -1. */
+export function positionOf({ lineage }: Release, checkpoint: string | null): number {
+  return lineage.findIndex((promoted) => promoted.checkpoint === checkpoint);
+}
+
+export function isTrained(checkpoint: Checkpoint): checkpoint is CheckpointPublished {
+  return checkpoint.type === 'checkpoint_published';
+}
+
+/** Whether it has passed all that must come before any traffic. */
+export function isCleared({ checks }: Trial): boolean {
+  return checks.gate?.verdict === 'pass' && checks.probe?.verdict === 'pass';
+}
+
+/** Why no batch is sealed, and no candidate moves on by itself. Rollbacks are never held. */
+export function holdOf({ halt, pause, outage }: Release): string | null {
+  if (halt) return `halted: ${halt.reason}`;
+  if (outage) return `held: ${outage.reason}`;
+  return pause && `paused: ${pause.reason}`;
 }
 
 /** The name of a policy's nth batch, and of the checkpoint that is trained on it. */
 export function namesOf(policy: string, number: number): { batch_id: string; checkpoint: string } {
   const suffix = String(number).padStart(4, '0');
   return { batch_id: `${policy}-batch-${suffix}`, checkpoint: `${policy}-${suffix}` };
-}
-
-/** An event that does not follow from the state, such as a second answer, changes nothing. */
-export function evolve(state: Release, event: ReleaseEvent): Release {
-  const { cycle } = state;
-  const collecting: Release = { ...state, cycle: { phase: 'collecting' } };
-  const answers = (batch_id: string): boolean =>
-    cycle.phase === 'training' && cycle.batch.batch_id === batch_id;
-  const candidateNamed = (checkpoint: string): CheckpointPublished | undefined =>
-    'candidate' in cycle && cycle.candidate.checkpoint === checkpoint ? cycle.candidate : undefined;
-
-  switch (event.type) {
-    case 'batch_sealed': {
-      const follows = event.parent === liveOf(state) && event.arrived_from >= state.sealedUntil;
-      if (cycle.phase !== 'collecting' || !follows) return state;
-      return {
-        ...state,
-        batches: state.batches + 1,
-        sealedUntil: event.arrived_until,
-        cycle: { phase: 'training', batch: event },
-      };
-    }
-    case 'training_failed':
-      return answers(event.batch_id) ? { ...collecting, failure: event } : state;
-    case 'checkpoint_published':
-      return answers(event.batch_id) && event.parent === liveOf(state)
-        ? { ...state, failure: null, cycle: { phase: 'evaluating', candidate: event } }
-        : state;
-    case 'checkpoint_evaluated': {
-      const candidate = candidateNamed(event.checkpoint);
-      return candidate && cycle.phase === 'evaluating'
-        ? { ...state, cycle: { phase: 'evaluated', candidate, evaluation: event } }
-        : state;
-    }
-    case 'canary_started':
-      return withCanary(state, event);
-    case 'checkpoint_promoted': {
-      const candidate = candidateNamed(event.checkpoint);
-      return candidate ? { ...collecting, lineage: [...state.lineage, candidate] } : state;
-    }
-    case 'checkpoint_rejected':
-      return candidateNamed(event.checkpoint) ? collecting : state;
-    case 'training_halted':
-      return { ...state, halt: event };
-    case 'operator_requested':
-      return event.action === 'resume' ? { ...state, halt: null } : state;
-    default:
-      return state;
-  }
 }

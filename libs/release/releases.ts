@@ -3,7 +3,8 @@ import type { Log, Message, Wait } from '../log/log.js';
 import { toMessage } from '../log/topics.js';
 import { encode } from '../records/codec.js';
 import { BatchIndex } from './batch-index.js';
-import { evolve, initialRelease, type Cycle, type Release, type ReleaseEvent } from './release.js';
+import { evolve } from './evolve.js';
+import { initialRelease, type Cycle, type Release, type ReleaseEvent } from './release.js';
 
 const POLL_MS = 1000;
 const READ_BACK_MS = 100;

@@ -49,11 +49,22 @@ export function observe(
     sequence: event.sequence,
     latency_ms: event.latency_ms,
     finish_reason: event.finish_reason,
+    reply: kindOf(event.completion_text),
     prompt_length:
       event.prompt_tokens.length + (event.prefix_length ?? 0) + event.prompt_suffix_tokens.length,
     completion_length: event.completion_tokens.length,
     untrainable: whyUntrainable(event, limitsOf(event.policy)),
   };
+}
+
+/** A question mark that ends a word, in the reply's last paragraph. `a?.b` and `x ? y : z` are code. */
+const QUESTION = /\S\?(?=[\s"')*_]|$)|[？؟]/;
+
+function kindOf(reply: string | null): ObservedInference['reply'] {
+  if (reply === null) return null;
+  const text = reply.trim();
+  if (text === '') return 'empty';
+  return QUESTION.test(text.slice(text.lastIndexOf('\n\n') + 1)) ? 'question' : 'statement';
 }
 
 /** The message of a follow-up whose observation awaits the classifier's value. */

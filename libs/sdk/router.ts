@@ -11,8 +11,10 @@ export interface RouterOptions {
   signal?: AbortSignal | undefined;
 }
 
+/** At least one. A policy that assigns by conversation needs `conversation_id`. */
 interface Caller {
-  user_id: string | number;
+  user_id?: string | number | undefined;
+  conversation_id?: string | number | undefined;
 }
 
 /** Assigns users to a policy's checkpoints with no request. In an outage it keeps its last split. */
@@ -61,11 +63,15 @@ export async function openRouter(
   signal.throwIfAborted();
   void follow();
   return {
-    assign({ user_id }: Partial<Caller>) {
-      const id = String(user_id ?? '');
+    assign(caller) {
+      const [user_id, conversation_id] = [caller.user_id, caller.conversation_id].map(
+        (id) => String(id ?? '') || null,
+      );
       // Every caller without one would draw the same lot.
-      if (id === '') throw new InputError('user_id: is required; without a user, give a random id');
-      return assign(split, id);
+      if (!user_id && !conversation_id) {
+        throw new InputError('user_id: is required; without a user, give conversation_id');
+      }
+      return assign(split, { user_id, conversation_id });
     },
     get split() {
       return split;

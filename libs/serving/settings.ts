@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { duration } from '../config/duration.js';
 import { computeSettings } from '../model/graph/compute.js';
-import type { Mode } from '../release/decide.js';
+import type { Mode } from '../release/settings.js';
 
 export const modelSettings = z.strictObject({
   source: z.string().min(1).optional(),

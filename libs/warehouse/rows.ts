@@ -45,6 +45,12 @@ export function toRow(record: Exclude<AnyRecord, Inference>): Row | null {
     case 'checkpoint_rolled_back':
     case 'training_halted':
     case 'operator_requested':
+    case 'approval_requested':
+    case 'request_refused':
+    case 'model_proposed':
+    case 'lineage_started':
+    case 'coverage_changed':
+    case 'period_excluded':
       return ['raw_checkpoint_events', { ...record, body: JSON.stringify(record) }];
   }
 }

@@ -4,6 +4,7 @@ import type { Config } from '../../libs/config/config.js';
 import { InputError } from '../../libs/errors/errors.js';
 import { pause } from '../../libs/processes/pause.js';
 import type { CheckpointPublished } from '../../libs/records/types.js';
+import { isTrained } from '../../libs/release/release.js';
 import { Releases } from '../../libs/release/releases.js';
 import { ModelServer } from '../../libs/serving/model-server.js';
 import { Jobs } from '../runtime/jobs.js';
@@ -43,7 +44,9 @@ export class AdaptersService implements OnModuleInit {
   /** It decides nothing, so a standby does it too. */
   private async reconcile(server: ModelServer): Promise<void> {
     await this.releases.catchUp();
-    const lineages = [...this.config.policies.keys()].map((name) => this.releases.of(name).lineage);
+    const lineages = [...this.config.policies.keys()].map((name) =>
+      this.releases.of(name).lineage.filter(isTrained),
+    );
     const [recent, old] = [
       lineages.flatMap((l) => l.slice(-2)),
       lineages.flatMap((l) => l.slice(0, -2)),

@@ -5,7 +5,9 @@ import { Sealer } from '../../libs/batches/sealer.js';
 import type { Policy } from '../../libs/config/config.js';
 import { InputError } from '../../libs/errors/errors.js';
 import type { Log } from '../../libs/log/log.js';
-import { decide, nextStep, type ReleaseCommand } from '../../libs/release/decide.js';
+import { decide, type ReleaseCommand } from '../../libs/release/decide.js';
+import { nextStep } from '../../libs/release/next-step.js';
+import { isTrained, trialOf } from '../../libs/release/release.js';
 import { Releases } from '../../libs/release/releases.js';
 import { ModelServer } from '../../libs/serving/model-server.js';
 import { Warehouse } from '../../libs/warehouse/warehouse.js';
@@ -55,24 +57,25 @@ export class ControllerService implements OnApplicationBootstrap {
     signal: AbortSignal,
   ): Promise<ReleaseCommand | null> {
     const release = this.releases.of(policy.name);
-    const step = nextStep(release, policy.mode, this.log.now());
+    const step = nextStep(release, policy, this.log.now());
     switch (step.type) {
       case 'wait':
         return null;
       case 'collect':
         return sealer.trySeal(release, signal);
-      case 'time_out':
-      case 'reject':
-        return step;
-      case 'load':
-        // Gateways route to a checkpoint as soon as it is promoted, so the server has it first.
+      case 'start_stage':
+      case 'promote':
+        // Gateways route to a checkpoint as soon as they read of it, so the server has it first.
         try {
-          await this.adapters.load(step.candidate);
-          return { type: 'promote' };
+          const { candidate } = trialOf(release)!;
+          if (isTrained(candidate)) await this.adapters.load(candidate);
+          return step;
         } catch (error) {
           if (error instanceof InputError) return { type: 'reject', reason: error.message };
           throw error;
         }
+      default:
+        return step;
     }
   }
 
@@ -81,7 +84,7 @@ export class ControllerService implements OnApplicationBootstrap {
     const events = decide(release, command);
     await append(events);
     for (const { type, ...event } of events) this.logger.info(event, type);
-    if (command.type === 'seal' || command.type === 'time_out') return;
+    if (command.type !== 'promote' && command.type !== 'reject') return;
     const seconds = (this.log.now() - release.sealedUntil) / 1000;
     this.metrics.cycleSeconds.observe({ policy: name, outcome: command.type }, seconds);
   }

@@ -1,20 +1,25 @@
 import { Module, type OnApplicationBootstrap } from '@nestjs/common';
-import { judgeKl } from '../../libs/release/gate.js';
 import { Releases } from '../../libs/release/releases.js';
 import { Leadership } from '../runtime/leadership.js';
+import { GateService } from './gate.service.js';
 
-/** checkpoint_published → checkpoint_evaluated */
-@Module({})
+const POLL_MS = 200;
+
+/** Measures candidates and the live checkpoint, and appends each verdict as checkpoint_evaluated. */
+@Module({ providers: [GateService] })
 export class EvaluatorModule implements OnApplicationBootstrap {
   constructor(
     private readonly releases: Releases,
     private readonly leadership: Leadership,
+    private readonly gate: GateService,
   ) {}
 
   onApplicationBootstrap(): void {
-    this.leadership.run('evaluator', ({ name, gate }, append) => async (signal) => {
-      const { cycle } = await this.releases.until(name, 'evaluating', signal);
-      await append([judgeKl(cycle.candidate, gate.max_kl)]);
+    this.leadership.run('evaluator', (policy, append) => async (signal) => {
+      await this.releases.catchUp();
+      const verdict = this.gate.check(policy, this.releases.of(policy.name));
+      if (verdict) await append([verdict]);
+      else await this.releases.catchUp({ waitMs: POLL_MS, signal });
     });
   }
 }

@@ -13,7 +13,13 @@ import { describeError, InputError } from '../../libs/errors/errors.js';
 import { hintFor, quote } from '../../libs/errors/spelling.js';
 import { asId, MAX_ID_LENGTH } from '../../libs/events/conform.js';
 import { withDeadline } from '../../libs/processes/deadline.js';
-import { assign, splitOf, type Assignment, type Split } from '../../libs/release/assignment.js';
+import {
+  assign,
+  splitOf,
+  type Assignment,
+  type Caller,
+  type Split,
+} from '../../libs/release/assignment.js';
 import { Releases } from '../../libs/release/releases.js';
 import { ModelServer } from '../../libs/serving/model-server.js';
 import { CONFIG } from '../runtime/tokens.js';
@@ -38,8 +44,8 @@ export class AssignmentController {
     @Query() query: Record<string, unknown>,
   ): Promise<Assignment> {
     this.checkPolicy(name);
-    const user = userOf(query);
-    return assign(await this.splitOf(name), user);
+    const caller = callerOf(query);
+    return assign(await this.splitOf(name), caller);
   }
 
   /** It reads the log first: a client asks after an event, which another gateway may have given it. */
@@ -72,12 +78,17 @@ export class AssignmentController {
   }
 }
 
-function userOf({ user_id, ...others }: Record<string, unknown>): string {
-  const [unknown] = Object.keys(others);
-  if (unknown !== undefined) {
-    throw new InputError(`${quote(unknown)} is not a parameter; ${hintFor(unknown, ['user_id'])}`);
-  }
-  const id = asId(user_id);
-  if (id !== null) return id;
-  throw new InputError(`user_id: must be given once, with 1 to ${MAX_ID_LENGTH} characters`);
+const PARAMETERS = ['user_id', 'conversation_id'];
+
+function callerOf(query: Record<string, unknown>): Caller {
+  const names = Object.keys(query);
+  const ids = (names.length > 0 ? names : ['user_id']).map((name): [string, string] => {
+    if (!PARAMETERS.includes(name)) {
+      throw new InputError(`${quote(name)} is not a parameter; ${hintFor(name, PARAMETERS)}`);
+    }
+    const id = asId(query[name]);
+    if (id !== null) return [name, id];
+    throw new InputError(`${name}: must be given once, with 1 to ${MAX_ID_LENGTH} characters`);
+  });
+  return Object.fromEntries(ids);
 }

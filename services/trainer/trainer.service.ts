@@ -7,7 +7,7 @@ import { artifactSettings, type Config, type Policy } from '../../libs/config/co
 import { describeError, InputError } from '../../libs/errors/errors.js';
 import { identifyModel } from '../../libs/model/identity.js';
 import type { BatchSealed, CheckpointPublished } from '../../libs/records/types.js';
-import { namesOf, type Release, type ReleaseEvent } from '../../libs/release/release.js';
+import { isTrained, namesOf, type Release, type ReleaseEvent } from '../../libs/release/release.js';
 import { Releases } from '../../libs/release/releases.js';
 import {
   trainInWorker,
@@ -98,7 +98,7 @@ export class TrainerService implements OnApplicationBootstrap {
   private async train(run: Run): Promise<CheckpointPublished> {
     const { modelDir, policy, release, batch, signal } = run;
     const { checkpoint } = namesOf(policy.name, release.batches);
-    const parent = release.lineage.at(-1);
+    const parent = release.lineage.filter(isTrained).at(-1);
     const { engine, device: wanted } = this.config.model;
     const job = {
       modelDir,
