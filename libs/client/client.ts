@@ -48,6 +48,18 @@ export interface Completion {
   checkpoint: string;
 }
 
+/** The assistant's message, in OpenAI's form. */
+export interface ChatReply {
+  content: string | null;
+  tool_calls?: { function: { name: string; arguments: string } }[];
+}
+
+/** A completion has the one, and a chat the other. */
+interface Choice {
+  text: string;
+  message: ChatReply;
+}
+
 interface Reply {
   status: number;
   headers: Record<string, string | string[] | undefined>;
@@ -74,18 +86,14 @@ export class Client {
     return JSON.parse(body.toString()) as Receipt;
   }
 
-  async complete(request: object, { user, episode }: Caller): Promise<Completion> {
-    const { body, headers } = await this.request('/v1/completions', JSON.stringify(request), {
-      'x-onpolicy-user': user,
-      'x-onpolicy-episode': episode,
-    });
-    const { choices } = JSON.parse(body.toString()) as { choices: [{ text: string }] };
-    return {
-      text: choices[0].text,
-      conversation_id: String(headers['x-onpolicy-conversation']),
-      episode_id: String(headers['x-onpolicy-episode']),
-      checkpoint: String(headers['x-onpolicy-checkpoint']),
-    };
+  async complete(request: object, caller: Caller): Promise<Completion> {
+    const { choice, ...served } = await this.generate('', request, caller);
+    return { text: choice.text, ...served };
+  }
+
+  async chat(request: object, caller: Caller): Promise<Omit<Completion, 'text'> & ChatReply> {
+    const { choice, ...served } = await this.generate('/chat', request, caller);
+    return { ...choice.message, ...served };
   }
 
   /** `format` applies unless the query has a FORMAT clause. */
@@ -129,6 +137,19 @@ export class Client {
 
   close(): Promise<void> {
     return this.pool.destroy();
+  }
+
+  private async generate(api: '' | '/chat', request: object, { user, episode }: Caller) {
+    const { body, headers } = await this.request(`/v1${api}/completions`, JSON.stringify(request), {
+      'x-onpolicy-user': user,
+      'x-onpolicy-episode': episode,
+    });
+    return {
+      choice: (JSON.parse(body.toString()) as { choices: [Choice] }).choices[0],
+      conversation_id: String(headers['x-onpolicy-conversation']),
+      episode_id: String(headers['x-onpolicy-episode']),
+      checkpoint: String(headers['x-onpolicy-checkpoint']),
+    };
   }
 
   private async get<T>(path: string): Promise<T> {
