@@ -1,5 +1,6 @@
 import type { ClickHouseClient } from '@clickhouse/client';
 import { select } from '../warehouse/select.js';
+import type { Size } from './trigger.js';
 
 /** A policy's trainable episodes that arrived in a span of time and that given checkpoints served. */
 export interface Cohort {
@@ -18,8 +19,7 @@ export const COHORT_EPISODES = `
     AND arrived_at >= fromUnixTimestamp64Milli({arrived_from:Int64})
     AND arrived_at < fromUnixTimestamp64Milli({arrived_until:Int64})`;
 
-export interface CohortSummary {
-  episodes: number;
+export interface CohortSummary extends Size {
   mean_reward: number;
   reward_version: string;
 }
@@ -30,7 +30,8 @@ export async function summariseCohort(
 ): Promise<CohortSummary> {
   const [summary] = await select<CohortSummary>(
     client,
-    `SELECT count() AS episodes, avg(reward) AS mean_reward,
+    `SELECT count() AS episodes, sum(completion_length) AS tokens, avg(reward) AS mean_reward,
+            toUnixTimestamp64Milli(min(arrived_at)) AS first_arrival,
             argMax(cohort.reward_version, arrived_at) AS reward_version
      FROM (${COHORT_EPISODES}) AS cohort`,
     { ...cohort },

@@ -1,4 +1,4 @@
-import { afterEach, describe, expect, it } from '@jest/globals';
+import { afterEach, describe, expect, it, jest } from '@jest/globals';
 import { asyncBufferFromFile, parquetReadObjects } from 'hyparquet';
 import { completion, inference, signal } from '../../test/events.js';
 import { scratchFolder } from '../../test/scratch.js';
@@ -22,7 +22,7 @@ let releases: Releases;
 let sealer: Sealer;
 
 async function open(
-  batch: { min_episodes: number; max_episodes?: number },
+  batch: { min_episodes: number; max_episodes?: number; min_tokens?: number; max_wait?: string },
   reward?: RewardSettings,
 ) {
   const policies = { tab: { batch, reward } };
@@ -195,5 +195,43 @@ describe('a batch', () => {
     expect(await statuses()).toEqual({ ...left, a: 'training_failed', b: 'training_failed' });
     await pipeline.send(8, ...completion('c', 'accepted'));
     expect(episodesOf(await sealAt(9))).toEqual(['c', 'next']);
+  });
+});
+
+describe('a trigger', () => {
+  const reason = () => releases.batches.batch('tab', 'tab-batch-0001')?.sealed.reason;
+
+  it("counts the model's tokens, in whole cohorts", async () => {
+    await open({ min_episodes: 100, min_tokens: 6 });
+    await pipeline.send(0, ...completion('a', 'accepted'), ...completion('b', 'accepted'));
+    expect(await sealAt(1)).toBeNull();
+    await pipeline.send(2, inference('slow', { policy: 'tab' }));
+    await pipeline.send(3, ...completion('c', 'accepted'));
+    expect(await sealAt(4)).toBeNull();
+    expect(episodesOf(await sealAt(31 * SECOND))).toEqual(['a', 'b', 'c', 'slow']);
+    expect(reason()).toBe('6 tokens are ready');
+  });
+
+  it('counts time from the first episode, and asks the warehouse nothing meanwhile', async () => {
+    await open({ min_episodes: 100, max_wait: '1m' });
+    await pipeline.send(0, inference('other-policy'));
+    expect(await sealAt(1)).toBeNull();
+    const asked = jest.spyOn(warehouse, 'client');
+    const isAskedAt = async (time: number) => {
+      await pipeline.runUntil(time);
+      asked.mockClear();
+      expect(await trySeal()).toBeNull();
+      return asked.mock.calls.length > 0;
+    };
+    await pipeline.send(2, signal('close', 'other-policy'));
+    expect(await isAskedAt(100 * SECOND)).toBe(false);
+
+    await pipeline.send(100 * SECOND, ...completion('a', 'accepted'));
+    expect(await isAskedAt(101 * SECOND)).toBe(false);
+    await pipeline.send(110 * SECOND, ...completion('b', 'rejected'));
+    expect(await sealAt(111 * SECOND)).toBeNull();
+    expect(await isAskedAt(160 * SECOND - 1)).toBe(false);
+    expect(episodesOf(await sealAt(160 * SECOND))).toEqual(['a', 'b']);
+    expect(reason()).toBe('its first episode has waited 1m');
   });
 });

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Artifacts } from '../artifacts/artifacts.js';
 import type { Policy } from '../config/config.js';
 import { awaitConsumers, offsetsOf, WAREHOUSE } from '../log/lag.js';
@@ -7,8 +8,10 @@ import type { ReleaseCommand } from '../release/decide.js';
 import { namesOf, recentOf, type Release } from '../release/release.js';
 import type { Warehouse } from '../warehouse/warehouse.js';
 import { Closure } from './closure.js';
-import { keepNewest, summariseCohort, type Cohort } from './cohort.js';
+import { keepNewest, summariseCohort, type Cohort, type CohortSummary } from './cohort.js';
+import { watchInflow, type Inflow } from './inflow.js';
 import { writeBatch } from './parquet.js';
+import { triggerOf, type Size } from './trigger.js';
 
 const END_OF_TIME = Date.parse('9999-01-01');
 
@@ -18,8 +21,8 @@ const END_OF_TIME = Date.parse('9999-01-01');
  */
 export class Sealer {
   private readonly closure: Closure;
-  /** What must happen before another query could find a batch. It keeps an idle policy free. */
-  private awaited = { batches: 0, rewards: 0, closedAfter: 0 };
+  /** The last cohort that met no trigger, and the most that it can have come to. */
+  private short?: { cohort: Cohort; size: Size; inflow: Inflow };
 
   constructor(
     private readonly policy: Policy,
@@ -31,50 +34,70 @@ export class Sealer {
     this.closure = new Closure(log);
   }
 
-  /** Writes the next batch, if its cohort is large enough. */
+  /** Writes the next batch, if its cohort meets a trigger. */
   async trySeal(release: Release, signal: AbortSignal): Promise<ReleaseCommand | null> {
-    const { name, trainer, trainer_timeout, training, batch: size } = this.policy;
-    const { batches } = release;
-    const closedUntil = await this.closure.closedUntil(name);
-    const rewards = (await this.log.extents('rewards')).reduce((sum, { end }) => sum + end, 0);
-    if (this.awaited.batches !== batches) this.awaited = { batches, rewards: 0, closedAfter: 0 };
-    if (rewards < this.awaited.rewards || closedUntil <= this.awaited.closedAfter) return null;
-
-    // Whatever closed before that time is on the log by now, so the warehouse need only catch up.
-    await awaitConsumers(() => offsetsOf(this.log, WAREHOUSE), signal);
-    const client = await this.warehouse.client();
+    const { name, batch: settings } = this.policy;
     const whole: Cohort = {
       policy: name,
       checkpoints: recentOf(release),
       arrived_from: release.sealedUntil,
-      arrived_until: closedUntil,
+      arrived_until: await this.closure.closedUntil(name),
     };
-    let summary = await summariseCohort(client, whole);
-    if (summary.episodes < size.min_episodes) {
-      const ready = await summariseCohort(client, { ...whole, arrived_until: END_OF_TIME });
-      const lacking = size.min_episodes - ready.episodes;
-      this.awaited = { batches, rewards: rewards + lacking, closedAfter: closedUntil };
-      return null;
-    }
+    if (!(await this.mayBeReady(whole))) return null;
 
-    let cohort = whole;
-    if (summary.episodes > size.max_episodes) {
-      cohort = await keepNewest(client, whole, size.max_episodes);
+    const inflow = await watchInflow(this.log, this.policy);
+    // Whatever closed before that time is on the log by now, so the warehouse need only catch up.
+    await awaitConsumers(() => offsetsOf(this.log, WAREHOUSE), signal);
+    const client = await this.warehouse.client();
+    const summary = await summariseCohort(client, whole);
+    const reason = triggerOf(summary, whole.arrived_until, settings);
+    if (reason) return this.write(release, whole, summary, reason);
+
+    const closed = await summariseCohort(client, { ...whole, arrived_until: END_OF_TIME });
+    const first_arrival = summary.episodes > 0 ? summary.first_arrival : whole.arrived_until;
+    this.short = { cohort: whole, size: { ...closed, first_arrival }, inflow };
+    return null;
+  }
+
+  /** Whether another query could find a batch. It keeps an idle policy free. */
+  private async mayBeReady({ arrived_until, ...rest }: Cohort): Promise<boolean> {
+    if (arrived_until <= rest.arrived_from) return false;
+    if (!this.short) return true;
+    const { cohort, size, inflow } = this.short;
+    if (!isDeepStrictEqual(cohort, { ...cohort, ...rest })) return true;
+    if (arrived_until <= cohort.arrived_until) return false;
+    const { episodes, tokens } = await inflow();
+    const most = { ...size, episodes: size.episodes + episodes, tokens: size.tokens + tokens };
+    return triggerOf(most, arrived_until, this.policy.batch) !== null;
+  }
+
+  private async write(
+    { batches }: Release,
+    cohort: Cohort,
+    summary: CohortSummary,
+    reason: string,
+  ): Promise<ReleaseCommand> {
+    const { name, trainer, trainer_timeout, training, batch: settings } = this.policy;
+    const client = await this.warehouse.client();
+    if (summary.episodes > settings.max_episodes) {
+      cohort = await keepNewest(client, cohort, settings.max_episodes);
       summary = await summariseCohort(client, cohort);
     }
+    const { episodes, mean_reward, reward_version } = summary;
     const [file] = await this.artifacts.put(
       `${name}/${namesOf(name, batches + 1).batch_id}.parquet`,
-      (path) => writeBatch(client, cohort, summary.mean_reward, path),
+      (path) => writeBatch(client, cohort, mean_reward, path),
     );
     const { arrived_from, arrived_until } = cohort;
     const terms = {
-      reason: `${size.min_episodes} episodes are ready`,
+      reason,
       trainer,
       base_revision: this.base?.revision ?? null,
       tokenizer_hash: this.base?.tokenizer_hash ?? null,
       settings: training,
       deadline: Math.ceil(this.log.now() + trainer_timeout),
     };
-    return { type: 'seal', batch: { ...terms, arrived_from, arrived_until, ...summary, ...file } };
+    const contents = { arrived_from, arrived_until, episodes, mean_reward, reward_version };
+    return { type: 'seal', batch: { ...terms, ...contents, ...file } };
   }
 }

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { z } from 'zod';
 import { s3Settings, type ArtifactSettings } from '../artifacts/settings.js';
+import { batchSettings } from '../batches/settings.js';
 import { followUpSettings } from '../follow-ups/settings.js';
 import { gateSettings } from '../gate/settings.js';
 import { judgeSettings } from '../judge/settings.js';
@@ -26,12 +27,7 @@ const policySchema = z.strictObject({
   mode: z.enum(MODES).optional(),
   trainer: z.enum(['builtin', 'external']).default('builtin'),
   trainer_timeout: duration.optional(),
-  batch: z
-    .strictObject({
-      min_episodes: z.int().min(2).default(2048),
-      max_episodes: z.int().min(2).default(65_536),
-    })
-    .prefault({}),
+  batch: batchSettings.prefault({}),
   gate: gateSettings.prefault({}),
   ...releaseSettings,
   training: trainingSettings.prefault({}),
