@@ -112,6 +112,8 @@ const CALLS: [string, number, unknown?][] = [
     404,
     { type: 'training_failed', policy: 'p', batch_id: 'b', reason: 'r' },
   ],
+  ['POST /v1/policies/{name=tab}/requests', 200, { action: 'pause', reason: 'r' }],
+  ['POST /v1/policies/{name=tab}/requests', 409, { action: 'rollback', reason: 'r' }],
   ['GET /v1/explain?episode_id=e&conversation_id=e', 200],
   ['GET /v1/explain?episode_id=none', 404],
   ['POST /v1/audit', 200, { policy: 'tab', episodes: 10 }],

@@ -10,6 +10,7 @@ import type { Explanation } from '../history/explain.js';
 import type { auditRequest, rescoreRequest } from '../history/requests.js';
 import { awaitConsumers, GROUPS, type ConsumerOffsets } from '../log/lag.js';
 import type { BatchSealed } from '../records/types.js';
+import type { Operation, operatorRequest } from '../release/requests.js';
 import type { Mode } from '../release/settings.js';
 import type { Cycle } from '../release/release.js';
 
@@ -130,6 +131,11 @@ export class Client {
     return (await this.post<{ policies: Rescored[] }>('/v1/rescore', request)).policies;
   }
 
+  /** Waits for the controller's answer, for `wait` seconds at most. Throws what is refused at once. */
+  operate(policy: string, request: z.input<typeof operatorRequest>): Promise<Operation> {
+    return this.post(`/v1/policies/${encodeURIComponent(policy)}/requests`, request);
+  }
+
   /** Resolves once all that was acknowledged so far has passed each stage, and shows in SQL. */
   async settle(groups = GROUPS, signal?: AbortSignal): Promise<void> {
     for (const group of groups) await awaitConsumers(() => this.offsets(group), signal);
@@ -179,8 +185,8 @@ export class Client {
     }
     if (expected.includes(reply.status)) return reply;
     const text = messageOf(reply.body.toString());
-    const isUnknownEpisode = reply.status === 404 && path.startsWith('/v1/explain');
-    if (reply.status === 400 || isUnknownEpisode) throw new InputError(text);
+    const isUnknown = reply.status === 404 && /^\/v1\/(explain|policies)/.test(path);
+    if ([400, 409].includes(reply.status) || isUnknown) throw new InputError(text);
     throw new Error(`${this.url} answered ${reply.status} to ${path}: ${text.slice(0, 500)}`);
   }
 }

@@ -5,6 +5,7 @@ import { operationOf, type Routes } from './route.js';
 import { events } from './routes/events.js';
 import { history } from './routes/history.js';
 import { operations } from './routes/operations.js';
+import { operators } from './routes/operators.js';
 import { registry } from './routes/registry.js';
 import { serving } from './routes/serving.js';
 import { streams } from './routes/streams.js';
@@ -17,6 +18,7 @@ const ROUTES: Record<string, Routes> = {
   streams,
   trainers,
   history,
+  operators,
   operations,
   registry,
 };

@@ -7,6 +7,7 @@ import { EventsController } from './events.controller.js';
 import { HistoryController } from './history.controller.js';
 import { IntakeService } from './intake.service.js';
 import { OpenApiController } from './openapi.controller.js';
+import { OperatorsController } from './operators.controller.js';
 import { OtlpController } from './otlp.controller.js';
 import { ProxyController } from './proxy.controller.js';
 import { RegistryController } from './registry.controller.js';
@@ -24,6 +25,7 @@ import { StreamsController } from './streams.controller.js';
     EventsController,
     HistoryController,
     OpenApiController,
+    OperatorsController,
     OtlpController,
     ProxyController,
     RegistryController,

@@ -1,0 +1,101 @@
+import {
+  Body,
+  ConflictException,
+  Controller,
+  HttpCode,
+  Inject,
+  NotFoundException,
+  Param,
+  Post,
+} from '@nestjs/common';
+import type { Config, Policy } from '../../libs/config/config.js';
+import { hintFor, quote } from '../../libs/errors/spelling.js';
+import { parseRequest } from '../../libs/history/requests.js';
+import { Follower } from '../../libs/log/follower.js';
+import type { Log } from '../../libs/log/log.js';
+import type { OperatorRequested } from '../../libs/records/types.js';
+import { liveOf, type ReleaseEvent } from '../../libs/release/release.js';
+import { Releases } from '../../libs/release/releases.js';
+import {
+  isPending,
+  operatorRequest,
+  settlementOf,
+  subjectOf,
+  whyRefuse,
+  type Operation,
+} from '../../libs/release/requests.js';
+import { CONFIG, LOG } from '../runtime/tokens.js';
+import { fromLog } from './outages.js';
+
+const POLL_MS = 100;
+
+/** An operator → operator_requested */
+@Controller('v1/policies/:name')
+export class OperatorsController {
+  constructor(
+    @Inject(CONFIG) private readonly config: Config,
+    @Inject(LOG) private readonly log: Log,
+    private readonly releases: Releases,
+  ) {}
+
+  @Post('requests')
+  @HttpCode(200)
+  async request(@Param('name') policy: string, @Body() body?: string): Promise<Operation> {
+    const { mode } = this.policyNamed(policy);
+    const { action, checkpoint, reason, wait } = parseRequest(operatorRequest, body);
+    const [extent] = await fromLog(() => this.log.extents('checkpoints'));
+    await fromLog(() => this.releases.catchUp());
+    const release = this.releases.of(policy);
+    const request: OperatorRequested = {
+      type: 'operator_requested',
+      policy,
+      action,
+      checkpoint: checkpoint ?? subjectOf(release, action),
+      at: Math.floor(this.log.now()),
+      reason,
+    };
+    const refusal = whyRefuse(release, mode, request);
+    if (refusal) throw new ConflictException(refusal);
+
+    await this.append([request]);
+    const settlement = await this.settle(request, extent!.end, wait * 1000);
+    return { request, ...settlement, live: liveOf(this.releases.of(policy)) };
+  }
+
+  /** The request is durable by now, so a failure here must not invite the caller to send it again. */
+  private async settle(
+    request: OperatorRequested,
+    offset: number,
+    waitMs: number,
+  ): Promise<Pick<Operation, 'outcome' | 'answer'>> {
+    const pending = { outcome: 'pending', answer: null } as const;
+    if (request.checkpoint === null) return { outcome: 'done', answer: null };
+    const deadline = performance.now() + waitMs;
+    const events: ReleaseEvent[] = [];
+    const since = new Follower(this.log, 'checkpoints', 0, offset, (event) => {
+      if (event.policy === request.policy) events.push(event);
+    });
+    try {
+      while (isPending(this.releases.of(request.policy), request)) {
+        if (performance.now() >= deadline) return pending;
+        await fromLog((signal) => this.releases.catchUp({ waitMs: POLL_MS, signal }));
+      }
+      await fromLog(() => since.catchUp());
+    } catch {
+      return pending;
+    }
+    return settlementOf(request, events);
+  }
+
+  private append(events: ReleaseEvent[]): Promise<void> {
+    return fromLog((signal) => this.releases.append(events, (m) => this.log.append(m), signal));
+  }
+
+  private policyNamed(name: string): Policy {
+    const { policies } = this.config;
+    const policy = policies.get(name);
+    if (policy) return policy;
+    const hint = hintFor(name, [...policies.keys()]);
+    throw new NotFoundException(`${quote(name)} is not a policy; ${hint}`);
+  }
+}
