@@ -94,9 +94,11 @@ services:
     command: [start, --only, trainer]
     volumes: [*model, 'artifacts:/var/lib/onpolicy/artifacts']
 
+  # Its probe hands the model server adapters too.
   evaluator:
     <<: *onpolicy
     command: [start, --only, evaluator]
+    volumes: [*model, 'artifacts:/var/lib/onpolicy/artifacts']
 
   sampler:
     <<: *onpolicy

@@ -100,7 +100,8 @@ export class Artifacts {
     });
   }
 
-  private async withDraft<T>(use: (draft: string) => Promise<T>): Promise<T> {
+  /** Lends a path in the folder, where nothing lies yet, and removes what `use` leaves there. */
+  async withDraft<T>(use: (draft: string) => Promise<T>): Promise<T> {
     const draft = join(this.staging, randomUUID());
     await mkdir(this.staging, { recursive: true });
     try {

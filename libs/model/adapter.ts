@@ -9,8 +9,8 @@ import { seededRandom } from './random.js';
 import { readSafetensors, writeSafetensors } from './safetensors.js';
 import { findNonFinite, sameShape, zeros, type Tensor, type Tensors } from './tensor.js';
 
-const CONFIG_FILE = 'adapter_config.json';
-const WEIGHTS_FILE = 'adapter_model.safetensors';
+export const CONFIG_FILE = 'adapter_config.json';
+export const WEIGHTS_FILE = 'adapter_model.safetensors';
 
 /** LoRA: each projection W acts as W + (alpha / rank) B A. */
 export interface Adapter {

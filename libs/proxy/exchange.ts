@@ -2,6 +2,7 @@ import type { Policy } from '../config/config.js';
 import { asId } from '../events/conform.js';
 import type { EventInput } from '../events/input.js';
 import type { Inference } from '../records/types.js';
+import type { Checkpoint } from '../release/release.js';
 import { nothingDrawn, type Answer, type Drawn } from '../serving/answer.js';
 import type { Served } from '../serving/discover.js';
 import { promptsOf, type Body } from '../serving/wire.js';
@@ -22,6 +23,8 @@ export interface Exchange {
   /** Set if the client named the episode. */
   named?: NamedEpisode;
   route: Route;
+  /** The route's checkpoint. Null for the base. */
+  target: Checkpoint | null;
   explored: boolean;
   at: number;
   /** Known once the server has been reached. */

@@ -2,9 +2,9 @@ import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import type { Policy } from '../config/config.js';
 import { isObject } from '../events/conform.js';
 import type { EventInput } from '../events/input.js';
-import { BASE } from '../release/release.js';
 import { Answer } from '../serving/answer.js';
-import type { ModelServer, Started } from '../serving/model-server.js';
+import type { Fleet } from '../serving/fleet.js';
+import type { Started } from '../serving/model-server.js';
 import type { Body, Reply } from '../serving/wire.js';
 import { Conversations, type Turn } from './conversations.js';
 import { hideUnasked } from './disclosure.js';
@@ -14,25 +14,30 @@ import { freshId } from './ids.js';
 import { DONE, relay, sse } from './relay.js';
 import { fieldsOf, toHeader, type ProxyRequest } from './request.js';
 import type { Router } from './router.js';
-import { explores, withSampling } from './sampling.js';
+import { explores } from './sampling.js';
 import { removeStamps, stamp } from './stamps.js';
+import { Upstream } from './upstream.js';
 
 export interface ProxyParts {
-  server: ModelServer;
+  fleet: Fleet;
   /** Whether no other gateway serves the same clients. */
   alone: boolean;
   router: Router;
   /** Neither waits for the log nor throws. */
   record(recordings: Recording[], signals?: EventInput[]): void;
+  /** The base model answers a call, since no server has the adapter that it was routed to. */
+  onFallback: (policy: string) => void;
 }
 
 /** Answers OpenAI requests from a model server, and records each of them however it ends. */
 export class ModelProxy {
   private readonly conversations: Conversations;
+  private readonly upstream: Upstream;
   private readonly running = new Map<AbortController, Promise<void>>();
 
   constructor(private readonly parts: ProxyParts) {
     this.conversations = new Conversations(parts.alone);
+    this.upstream = new Upstream(parts.fleet, parts.onFallback);
   }
 
   async forward(request: ProxyRequest, policy: Policy, client: ServerResponse): Promise<void> {
@@ -64,7 +69,7 @@ export class ModelProxy {
     let started: Started | undefined;
     let last: string;
     try {
-      started = await this.start(exchange, signal);
+      started = await this.upstream.start(exchange, signal);
       last = await this.pass(exchange, started, client, signal);
     } catch (error) {
       exchange.cut = signal.aborted ? (signal.reason as Exchange['cut']) : failureOf(error);
@@ -107,31 +112,9 @@ export class ModelProxy {
     const named = caller.episode ? router.named(policy, turn, at) : undefined;
     const route = router.route(policy, turn, caller.user, named);
     const explored = !caller.private && explores(policy, turn.conversation, turn.episode);
-    return { request, policy, turn, named, route, explored, at, sent: body, answer: new Answer() };
-  }
-
-  /** Throws a `Failure` unless the server begins to answer. */
-  private async start(exchange: Exchange, signal: AbortSignal): Promise<Started> {
-    const { server } = this.parts;
-    const { request, policy, explored } = exchange;
-    const { checkpoint } = exchange.route;
-    const served = (exchange.served = await server.describe());
-    const body = (exchange.sent = withSampling(request.body, policy, served.dialect, explored));
-    // Such a server may ignore `model`, and its base model's answer would pass for the checkpoint's.
-    if (checkpoint !== BASE && !served.dialect.adapters) {
-      throw new Failure(503, `${checkpoint} is an adapter, which this model server cannot load`);
-    }
-    body.model = server.nameOf(checkpoint, policy.name);
-    const started = await server.start(served, { api: request.api, body }, signal);
-    exchange.logprobsMode = started.logprobsMode;
-
-    const { statusCode, headers, body: reply } = started.response;
-    if (statusCode === 200) return started;
-    const text = server.endpoint.withoutKey(await reply.text());
-    if (statusCode === 404 && checkpoint !== BASE) {
-      throw new Failure(503, `${checkpoint} is not loaded`);
-    }
-    throw refusalOf(statusCode, text, headers['retry-after']?.toString());
+    const target = router.checkpointOf(policy, route);
+    const answer = new Answer();
+    return { request, policy, turn, named, route, target, explored, at, sent: body, answer };
   }
 
   /** Passes on all of the answer but its last part, which it returns. */
@@ -141,7 +124,7 @@ export class ModelProxy {
     client: ServerResponse,
     signal: AbortSignal,
   ): Promise<string> {
-    const { timeoutMs } = this.parts.server.endpoint;
+    const { timeoutMs } = this.parts.fleet.main.endpoint;
     const take = (reply: Reply): boolean => {
       this.stampToolCalls(exchange, reply);
       exchange.answer.add(reply);

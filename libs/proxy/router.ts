@@ -2,7 +2,8 @@ import type { Policy } from '../config/config.js';
 import { keyOf } from '../episodes/episode.js';
 import { ExpiringMap } from '../episodes/expiring-map.js';
 import { assign, splitOf, type Assignment } from '../release/assignment.js';
-import { recentOf, type Release } from '../release/release.js';
+import { recentOf, type Checkpoint, type Release } from '../release/release.js';
+import { checkpointOf } from '../serving/routable.js';
 import type { Turn } from './conversations.js';
 
 /**
@@ -25,6 +26,11 @@ export class Router {
   private readonly episodes = new Map<string, ExpiringMap<NamedEpisode>>();
 
   constructor(private readonly releaseOf: (policy: string) => Release) {}
+
+  /** Null for the base. Ask at once: a checkpoint that was rolled back is forgotten. */
+  checkpointOf({ name }: Policy, { checkpoint }: Route): Checkpoint | null {
+    return checkpointOf(this.releaseOf(name), checkpoint);
+  }
 
   /** An episode stays on the checkpoint that it began on, for as long as that may serve. */
   route(policy: Policy, turn: Turn, user: string | null, named?: NamedEpisode): Route {

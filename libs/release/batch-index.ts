@@ -28,6 +28,10 @@ export class BatchIndex {
     return this.batches.get(`${policy}/${batch_id}`);
   }
 
+  published(): CheckpointPublished[] {
+    return [...this.checkpoints.values()];
+  }
+
   checkpoint(policy: string, checkpoint: string): CheckpointPublished | undefined {
     return this.checkpoints.get(`${policy}/${checkpoint}`);
   }

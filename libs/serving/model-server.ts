@@ -53,12 +53,12 @@ export class ModelServer {
   }
 
   /** What to put in a request's `model`. A server of several may have one named as the policy is. */
-  nameOf(checkpoint: string, policy = 'default'): string {
+  nameOf(adapter: string, policy = 'default'): string {
     if (!this.served) this.describe().catch(() => undefined);
     const { dialect, models } = this.lastKnown ?? {};
     const isOwn = !this.settings.name && !this.model && models?.includes(policy);
     const base = isOwn ? policy : (this.name ?? policy);
-    return checkpoint === BASE ? base : (dialect?.adapters?.select(base, checkpoint) ?? checkpoint);
+    return adapter === BASE ? base : (dialect?.adapters?.select(base, adapter) ?? adapter);
   }
 
   /** Sends a call, asking for its tokens too. A server that refuses that gets the call as it is. */
@@ -134,7 +134,8 @@ export class ModelServer {
     }
   }
 
-  private async adapterRoutes(): Promise<NonNullable<Dialect['adapters']>> {
+  /** Throws an `InputError` if it has none. */
+  async adapterRoutes(): Promise<NonNullable<Dialect['adapters']>> {
     const { name, adapters } = (await this.describe()).dialect;
     if (adapters) return adapters;
     throw new InputError(`a server of the ${name} dialect loads no adapter while it runs`);

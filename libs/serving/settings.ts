@@ -3,21 +3,40 @@ import { duration } from '../config/duration.js';
 import { computeSettings } from '../model/graph/compute.js';
 import type { Mode } from '../release/settings.js';
 
+export const serverAddress = z
+  .url({ protocol: /^https?$/, error: 'must be an address such as http://sampler:4400' })
+  .refine(
+    (url) => !/^[^/]*\/\/[^/]*@/.test(url),
+    'cannot hold a password; use model.api_key, or model.keys for another server',
+  );
+
 export const modelSettings = z.strictObject({
   source: z.string().min(1).optional(),
-  url: z
-    .url({ protocol: /^https?$/, error: 'must be an address such as http://sampler:4400' })
-    .refine((url) => !/^[^/]*\/\/[^/]*@/.test(url), 'cannot hold a password; use model.api_key')
+  url: serverAddress.optional(),
+  replicas: z
+    .union([z.string().transform((list) => list.split(',').map((url) => url.trim())), z.array(z.string())])
+    .pipe(z.array(serverAddress).min(1))
     .optional(),
   name: z.string().min(1).optional(),
   api_key: z.string().min(1).optional(),
+  keys: z
+    .record(z.string(), z.strictObject({ url: serverAddress, api_key: z.string().min(1) }))
+    .default({}),
   dialect: z.enum(['sampler', 'vllm', 'sglang', 'llama.cpp', 'openai']).optional(),
   logprobs_mode: z.enum(['processed', 'raw']).optional(),
   ...computeSettings.shape,
   timeout: duration.prefault('10m'),
+  unload_after: duration.prefault('10m'),
 });
 
 export type ModelSettings = z.output<typeof modelSettings>;
+
+/** A key goes to the origin that it was given for, and to no other. */
+export function keyFor(address: string, model: ModelSettings): string | undefined {
+  const isHere = (url?: string): boolean => !!url && new URL(url).origin === new URL(address).origin;
+  const given = Object.values(model.keys).find(({ url }) => isHere(url))?.api_key;
+  return given ?? ([model.url, ...(model.replicas ?? [])].some(isHere) ? model.api_key : undefined);
+}
 
 /** A policy's settings that the proxy reads. */
 export const proxySettings = {
@@ -38,7 +57,7 @@ export function defaultMode({ source, url }: ModelSettings): Mode {
 }
 
 export function findModelConflicts(model: ModelSettings): string[] {
-  const ofOutsideServer = ['name', 'api_key', 'dialect'] as const;
+  const ofOutsideServer = ['name', 'api_key', 'dialect', 'replicas'] as const;
   return ofOutsideServer
     .filter((key) => model[key] !== undefined && !model.url)
     .map((key) => `model.${key}: describes an outside server, so it needs model.url`);

@@ -29,6 +29,7 @@ export interface Choice {
   finish_reason?: string | null;
   logprobs?: {
     token_logprobs?: (number | null)[] | null;
+    top_logprobs?: (Record<string, number> | null)[] | null;
     content?:
       { id?: number; bytes?: number[] | null; logprob?: number | null; prob?: number }[] | null;
   } | null;

@@ -1,74 +1,94 @@
-import { Inject, Injectable, type OnModuleInit } from '@nestjs/common';
-import { Artifacts } from '../../libs/artifacts/artifacts.js';
-import type { Config } from '../../libs/config/config.js';
-import { InputError } from '../../libs/errors/errors.js';
+import { Inject, Injectable } from '@nestjs/common';
+import type { Logger } from 'pino';
+import { describeError } from '../../libs/errors/errors.js';
+import type { Log } from '../../libs/log/log.js';
 import { pause } from '../../libs/processes/pause.js';
-import type { CheckpointPublished } from '../../libs/records/types.js';
-import { isTrained } from '../../libs/release/release.js';
+import type { ReleaseCommand } from '../../libs/release/decide.js';
+import { trialOf, type Release } from '../../libs/release/release.js';
 import { Releases } from '../../libs/release/releases.js';
-import { ModelServer } from '../../libs/serving/model-server.js';
+import { Fleet } from '../../libs/serving/fleet.js';
+import { restorable, reviveOn } from '../../libs/serving/restore.js';
+import { newLineage } from '../../libs/serving/routable.js';
 import { Jobs } from '../runtime/jobs.js';
-import { CONFIG } from '../runtime/tokens.js';
+import { LOG, LOGGER } from '../runtime/tokens.js';
 
-/** A server that was restarted has forgotten its adapters. */
-const RECONCILE_MS = 1000;
+const RETRY_MS = 1000;
+const POLL_MS = 200;
 
-/**
- * Keeps each policy's live checkpoint on the model server, and its parent for the episodes that
- * began on it.
- */
+/** Gateways route by an event as soon as they read it, so the servers must be ready before. */
 @Injectable()
-export class AdaptersService implements OnModuleInit {
+export class AdaptersService {
   constructor(
-    @Inject(CONFIG) private readonly config: Config,
-    @Inject(ModelServer) private readonly server: ModelServer | null,
+    @Inject(LOG) private readonly log: Log,
+    @Inject(LOGGER) private readonly logger: Logger,
+    @Inject(Fleet) private readonly fleet: Fleet | null,
     private readonly releases: Releases,
-    private readonly artifacts: Artifacts,
     private readonly jobs: Jobs,
   ) {}
 
-  /** The first pass comes before the gateway listens, so that a restart fails no request. */
-  async onModuleInit(): Promise<void> {
-    const { server } = this;
-    if (!server) return;
-    await this.reconcile(server).catch((error: unknown) => {
-      // A server that is not up yet is left to the job.
-      if (error instanceof InputError) throw error;
-    });
-    this.jobs.repeat('adapters', async (signal) => {
-      await pause(RECONCILE_MS, signal);
-      if (!signal.aborted) await this.reconcile(server);
-    });
+  /** The command that comes before any other step, if the base model has changed. */
+  newLineage(release: Release): ReleaseCommand | null {
+    return newLineage(release, this.fleet?.main.model ?? null, this.log.now());
   }
 
-  /** It decides nothing, so a standby does it too. */
-  private async reconcile(server: ModelServer): Promise<void> {
-    await this.releases.catchUp();
-    const lineages = [...this.config.policies.keys()].map((name) =>
-      this.releases.of(name).lineage.filter(isTrained),
-    );
-    const [recent, old] = [
-      lineages.flatMap((l) => l.slice(-2)),
-      lineages.flatMap((l) => l.slice(0, -2)),
-    ];
-    if (recent.length === 0) return;
-    for (const published of recent) await this.load(published);
-    const loaded = await server.loadedNames();
-    for (const { checkpoint } of old)
-      if (loaded.includes(checkpoint)) await server.unload(checkpoint);
-  }
-
-  /** Throws an `InputError` if the checkpoint can never serve here. */
-  async load(published: CheckpointPublished): Promise<void> {
-    const { checkpoint, base_model, base_revision } = published;
-    if (!this.server) throw new Error(`${checkpoint} cannot be promoted while no sampler runs`);
-    if (base_revision !== this.server.model?.revision) {
-      throw new InputError(
-        `${checkpoint} was trained on ${base_model} (${base_revision.slice(0, 12)}), which is not ` +
-          'the model given. Start with that model, or use a new data folder.',
-      );
+  /**
+   * The command once the servers are ready for it, or another if they never will be. It waits out
+   * an outage. Null if the release moved on meanwhile, which may call for something more urgent.
+   */
+  async prepare(
+    release: Release,
+    command: ReleaseCommand,
+    signal = this.jobs.signal,
+  ): Promise<ReleaseCommand | null> {
+    if (!['start_stage', 'promote', 'roll_back'].includes(command.type)) return command;
+    const ended = new AbortController();
+    const current = AbortSignal.any([signal, ended.signal]);
+    const watch = async (): Promise<null> => {
+      while (!current.aborted && this.releases.of(release.policy) === release) {
+        await this.releases.catchUp({ waitMs: POLL_MS, signal: current });
+      }
+      return null;
+    };
+    try {
+      return await Promise.race([this.persist(release, command, current), watch()]);
+    } finally {
+      ended.abort();
     }
-    if ((await this.server.loadedNames()).includes(checkpoint)) return;
-    await this.server.load(checkpoint, await this.artifacts.get(published));
+  }
+
+  private async persist(
+    release: Release,
+    command: ReleaseCommand,
+    signal: AbortSignal,
+  ): Promise<ReleaseCommand | null> {
+    const isOver = (): boolean => signal.aborted;
+    for (let tries = 0; !isOver(); tries++) {
+      try {
+        return await this.attempt(release, command, signal);
+      } catch (error) {
+        if (tries === 0 && !isOver()) {
+          const { policy } = release;
+          this.logger.warn({ policy }, `${command.type} waits: ${describeError(error)}`);
+        }
+        await pause(RETRY_MS, signal);
+      }
+    }
+    return null;
+  }
+
+  private async attempt(
+    release: Release,
+    command: ReleaseCommand,
+    signal: AbortSignal,
+  ): Promise<ReleaseCommand> {
+    const { fleet } = this;
+    if (command.type === 'roll_back') {
+      return fleet ? restorable(release, command, reviveOn(fleet, signal)) : command;
+    }
+    const trial = trialOf(release);
+    if (!trial) return command;
+    if (!fleet) throw new Error('there is no model server; run the sampler, or set model.url');
+    const { verdict, reason } = await fleet.prepare(trial.candidate, signal);
+    return verdict === 'pass' ? command : { type: 'reject', reason };
   }
 }

@@ -21,8 +21,10 @@ import {
   type Split,
 } from '../../libs/release/assignment.js';
 import { Releases } from '../../libs/release/releases.js';
-import { ModelServer } from '../../libs/serving/model-server.js';
+import { Fleet } from '../../libs/serving/fleet.js';
+import { checkpointOf } from '../../libs/serving/routable.js';
 import { CONFIG } from '../runtime/tokens.js';
+import { RoutingService } from './routing.service.js';
 
 const LOG_TIMEOUT_MS = 5000;
 const SERVER_TIMEOUT_MS = 2000;
@@ -32,7 +34,8 @@ const SERVER_TIMEOUT_MS = 2000;
 export class AssignmentController {
   constructor(
     @Inject(CONFIG) private readonly config: Config,
-    @Inject(ModelServer) private readonly server: ModelServer | null,
+    @Inject(Fleet) private readonly fleet: Fleet | null,
+    private readonly routing: RoutingService,
     private readonly releases: Releases,
   ) {}
 
@@ -61,13 +64,20 @@ export class AssignmentController {
 
   /** An outside server's model has no name until the server has been asked. */
   private async splitOf(name: string): Promise<Split> {
-    const { server } = this;
-    if (server && server.name === undefined) {
-      await withDeadline(server.describe(), SERVER_TIMEOUT_MS, 'it').catch(() => undefined);
-    }
-    return splitOf(this.releases.of(name), (checkpoint) =>
-      server?.name === undefined ? null : server.nameOf(checkpoint, name),
-    );
+    const { fleet } = this;
+    const release = this.routing.releaseOf(name);
+    const split = splitOf(release, () => null);
+    if (!fleet) return split;
+    const arms = split.arms.map(async (arm) => {
+      const checkpoint = checkpointOf(release, arm.checkpoint);
+      const server = fleet.serverOf(checkpoint);
+      if (server.name === undefined) {
+        await withDeadline(server.describe(), SERVER_TIMEOUT_MS, 'it').catch(() => undefined);
+      }
+      const { model } = fleet.placeOf(checkpoint, name);
+      return { ...arm, model: server.name === undefined ? null : model };
+    });
+    return { ...split, arms: await Promise.all(arms) };
   }
 
   private checkPolicy(name: string): void {

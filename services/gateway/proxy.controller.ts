@@ -16,8 +16,9 @@ import { describeError } from '../../libs/errors/errors.js';
 import { hintFor, quote } from '../../libs/errors/spelling.js';
 import { ModelProxy } from '../../libs/proxy/proxy.js';
 import { parseRequest } from '../../libs/proxy/request.js';
-import { ModelServer } from '../../libs/serving/model-server.js';
+import { Fleet } from '../../libs/serving/fleet.js';
 import type { Api } from '../../libs/serving/wire.js';
+import { Metrics } from '../runtime/metrics.js';
 import { CONFIG, LOGGER } from '../runtime/tokens.js';
 import { IntakeService } from './intake.service.js';
 import { RoutingService } from './routing.service.js';
@@ -30,14 +31,17 @@ export class ProxyController implements OnModuleDestroy {
   constructor(
     @Inject(CONFIG) private readonly config: Config,
     @Inject(LOGGER) private readonly logger: Logger,
-    @Inject(ModelServer) server: ModelServer | null,
+    @Inject(Fleet) fleet: Fleet | null,
     { router }: RoutingService,
     intake: IntakeService,
+    { fallbacks }: Metrics,
   ) {
     // One process at a time can open the embedded log.
     const alone = !config.log.kafka;
     const record = intake.record.bind(intake);
-    this.proxy = server && new ModelProxy({ server, alone, router, record });
+    for (const policy of config.policies.keys()) fallbacks.inc({ policy }, 0);
+    const onFallback = (policy: string): void => fallbacks.inc({ policy });
+    this.proxy = fleet && new ModelProxy({ fleet, alone, router, record, onFallback });
   }
 
   async onModuleDestroy(): Promise<void> {

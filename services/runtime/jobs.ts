@@ -22,6 +22,11 @@ export class Jobs implements OnModuleDestroy {
     setMaxListeners(0, this.stopping.signal);
   }
 
+  /** Aborts when the application stops. */
+  get signal(): AbortSignal {
+    return this.stopping.signal;
+  }
+
   /** Calls `step` again and again until the stop. A failure is logged, and followed by a wait. */
   repeat(job: string, step: (signal: AbortSignal) => Promise<void>): void {
     this.running.push(this.loop(job, step, this.stopping.signal));

@@ -13,6 +13,7 @@ export class Metrics {
   readonly strays = this.counter('stray_events_total', 'Late and orphaned events.', ['outcome']);
   readonly followUpsScored = this.counter('follow_ups_scored_total', 'By each model.', ['model']);
   readonly deadLetters = this.counter('dead_letters_total', 'Records that could not be read.');
+  readonly fallbacks = this.counter('fallbacks_total', 'Calls that found no adapter.', ['policy']);
   readonly jobFailures = this.counter('job_failures_total', 'Failures, each retried.', ['task']);
 
   readonly alerts = this.gauge('alert', '1 once the log has raised it, until a restart.', ['kind']);
@@ -20,6 +21,7 @@ export class Metrics {
   readonly lag = this.gauge('lag_records', 'Not yet processed.', ['group', 'topic', 'partition']);
   readonly openEpisodes = this.gauge('open_episodes', 'Not yet closed.', ['partition']);
   readonly leader = this.gauge('leader', '1 while leading, 0 on standby.', ['service']);
+  readonly replicaReady = this.gauge('replica_ready', '1 if it has its adapters.', ['replica']);
   readonly trainingFailed = this.gauge('training_failed', '1 if the last batch did.', ['policy']);
 
   readonly cycleSeconds = new Histogram({

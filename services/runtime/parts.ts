@@ -8,6 +8,7 @@ import { artifactSettings, scoringSettings, type Config } from '../../libs/confi
 import { InputError } from '../../libs/errors/errors.js';
 import { identifyModel, nameModel, type KnownModel } from '../../libs/model/identity.js';
 import { Releases } from '../../libs/release/releases.js';
+import { Fleet } from '../../libs/serving/fleet.js';
 import { ModelServer } from '../../libs/serving/model-server.js';
 import { AbsentWarehouse } from '../../libs/warehouse/server.js';
 import { Warehouse } from '../../libs/warehouse/warehouse.js';
@@ -30,6 +31,7 @@ export interface Process {
 export interface Parts extends Process, Stores {
   artifacts: Artifacts | null;
   server: ModelServer | null;
+  fleet: Fleet | null;
 }
 
 /** Opens what the process's services share, and nothing that they do not need. */
@@ -37,7 +39,7 @@ export async function openParts(process: Process, defer: Defer): Promise<Parts> 
   const { config, logger, metrics, services } = process;
   const runs = (...names: ServiceName[]): boolean => names.some((name) => services.includes(name));
   const { source } = config.model;
-  const usesModel = runs('gateway', 'controller', 'trainer', 'sampler');
+  const usesModel = runs('gateway', 'controller', 'trainer', 'evaluator', 'sampler');
   // Only the controller compares revisions, so no other process needs the weights for that.
   const identify = runs('controller') ? identifyModel : nameModel;
   const model = source && usesModel ? await identify(source) : null;
@@ -55,14 +57,16 @@ export async function openParts(process: Process, defer: Defer): Promise<Parts> 
     await rename(`${path}.new`, path);
   }
 
-  const artifacts = runs('gateway', 'controller', 'trainer')
+  const artifacts = runs('gateway', 'controller', 'trainer', 'evaluator')
     ? await openArtifacts(artifactSettings(config))
     : null;
   defer(() => artifacts?.close());
   await artifacts?.sweep();
 
   const server = usesModel ? await openModelServer(process, model, defer) : null;
-  return { ...process, ...stores, artifacts, server };
+  const fleet = server && artifacts && new Fleet(server, config.model, artifacts);
+  defer(() => fleet?.close());
+  return { ...process, ...stores, artifacts, server, fleet };
 }
 
 async function openModelServer(
@@ -103,6 +107,7 @@ export class PartsModule {
       { provide: Warehouse, useValue: parts.warehouse },
       { provide: Artifacts, useValue: parts.artifacts },
       { provide: ModelServer, useValue: parts.server },
+      { provide: Fleet, useValue: parts.fleet },
       { provide: Releases, useValue: new Releases(parts.log) },
     ];
     return { module: PartsModule, providers, exports: providers };

@@ -1,0 +1,30 @@
+import { describeError } from '../errors/errors.js';
+import type { CheckpointPublished } from '../records/types.js';
+import { adapterName } from './adapter-name.js';
+import type { Replica } from './replica.js';
+
+export interface Wanted {
+  /** The most urgent first. */
+  adapters: CheckpointPublished[];
+  /** Whether this pipeline published it. A server may hold another's adapters too. */
+  isOwn: (name: string) => boolean;
+  graceMs: number;
+}
+
+/** Brings one replica in line, as far as it can be, and gives what is wrong with it. */
+export async function reconcile(replica: Replica, wanted: Wanted): Promise<string[]> {
+  const { adapters, isOwn, graceMs } = wanted;
+  const names = adapters.map(adapterName);
+  const faults: string[] = [];
+  try {
+    await replica.shed((name) => isOwn(name) && !names.includes(name), graceMs);
+  } catch (error) {
+    faults.push(describeError(error));
+  }
+  for (const published of adapters) {
+    await replica.hold(published).catch((error: unknown) => {
+      faults.push(`${published.checkpoint}: ${describeError(error)}`);
+    });
+  }
+  return faults;
+}

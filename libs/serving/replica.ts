@@ -1,0 +1,110 @@
+import { randomUUID } from 'node:crypto';
+import type { Artifacts } from '../artifacts/artifacts.js';
+import { InputError } from '../errors/errors.js';
+import type { CheckpointPublished } from '../records/types.js';
+import { BASE } from '../release/release.js';
+import { adapterName } from './adapter-name.js';
+import { readLogprobs, type Reading } from './logprobs.js';
+import type { ModelServer } from './model-server.js';
+import { probe, type Probed, type Readings } from './probe.js';
+import { writeWitness } from './witness.js';
+
+/** An adapter that could not serve is not tried again sooner. */
+const RETRY_MS = 30_000;
+
+/** One server's adapters. Any number of processes may tend the same server. */
+export class Replica {
+  private readonly arriving = new Map<string, Promise<Probed>>();
+  private readonly probed = new Map<string, Probed>();
+  private readonly refused = new Map<string, { error: InputError; at: number }>();
+  private readonly wantedAt = new Map<string, number>();
+
+  constructor(
+    readonly server: ModelServer,
+    private readonly artifacts: Artifacts,
+  ) {}
+
+  /**
+   * Resolves once the adapter is loaded, and has been probed since. Throws an `InputError` if it
+   * cannot serve here, and any other error on an outage.
+   */
+  hold(published: CheckpointPublished): Promise<Probed> {
+    const name = adapterName(published);
+    this.wantedAt.set(name, performance.now());
+    const work =
+      this.arriving.get(name) ??
+      this.bring(name, published).finally(() => this.arriving.delete(name));
+    this.arriving.set(name, work);
+    return work;
+  }
+
+  /** Unloads those of the adapters that `isSpare` names which nobody has held for `graceMs`. */
+  async shed(isSpare: (name: string) => boolean, graceMs: number): Promise<void> {
+    for (const name of (await this.server.loadedNames()).filter(isSpare)) {
+      const since = this.wantedAt.get(name) ?? performance.now();
+      this.wantedAt.set(name, since);
+      if (performance.now() - since < graceMs) continue;
+      await this.server.unload(name);
+      for (const memory of [this.probed, this.refused, this.wantedAt]) memory.delete(name);
+    }
+  }
+
+  private async bring(name: string, published: CheckpointPublished): Promise<Probed> {
+    const isLoaded = (await this.server.loadedNames()).includes(name);
+    const known = this.probed.get(name);
+    if (isLoaded && known) return known;
+    this.probed.delete(name);
+    const refusal = this.refused.get(name);
+    if (refusal && performance.now() - refusal.at < RETRY_MS) throw refusal.error;
+    try {
+      const probed = await this.loadAndProbe(name, published, isLoaded);
+      this.probed.set(name, probed);
+      return probed;
+    } catch (error) {
+      if (error instanceof InputError) this.refused.set(name, { error, at: performance.now() });
+      throw error;
+    }
+  }
+
+  private async loadAndProbe(
+    name: string,
+    published: CheckpointPublished,
+    isLoaded: boolean,
+  ): Promise<Probed> {
+    const { server } = this;
+    await server.adapterRoutes();
+    // First, so that a server which came back with another model is given no adapter.
+    const base = await this.read(BASE, published);
+    if (!isLoaded) await server.load(name, await this.artifacts.get(published));
+    try {
+      const [adapter, baseAgain] = await Promise.all([
+        this.read(name, published),
+        this.read(BASE, published),
+      ]);
+      const witness = (): ReturnType<Readings['witness']> => this.readWitness(published);
+      return await probe(name, { base, baseAgain, adapter, witness });
+    } catch (error) {
+      // Left there, it would pass the base model's answers off as the checkpoint's.
+      if (error instanceof InputError) await server.unload(name);
+      throw error;
+    }
+  }
+
+  private async readWitness(published: CheckpointPublished): ReturnType<Readings['witness']> {
+    const original = await this.artifacts.get(published);
+    return this.artifacts.withDraft(async (folder) => {
+      const changesModel = await writeWitness(original, folder);
+      const name = `witness.${randomUUID()}`;
+      await this.server.load(name, folder);
+      try {
+        return { reading: await this.read(name, published), changesModel };
+      } finally {
+        await this.server.unload(name);
+      }
+    });
+  }
+
+  private read(adapter: string, { policy }: CheckpointPublished): Promise<Reading> {
+    return readLogprobs(this.server, this.server.nameOf(adapter, policy));
+  }
+}

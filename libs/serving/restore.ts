@@ -1,0 +1,78 @@
+import { describeError, InputError } from '../errors/errors.js';
+import { untilAborted } from '../processes/deadline.js';
+import { pause } from '../processes/pause.js';
+import type { ReleaseCommand, RollBack } from '../release/decide.js';
+import { BASE, isTrained, positionOf, type Checkpoint, type Release } from '../release/release.js';
+import type { Fleet } from './fleet.js';
+
+/** How long a rollback waits for replicas that ought to have its checkpoint already. */
+const PATIENCE_MS = 500;
+/** How long it waits for a proposed model's server, which may have been shut down since. */
+const ELSEWHERE_MS = 5000;
+
+/** Null once the checkpoint can take the traffic, and otherwise why it is lost. */
+export type Revive = (checkpoint: Checkpoint, isParent: boolean) => Promise<string | null>;
+
+/**
+ * A rollback to a checkpoint that can serve. If the one that it would restore is lost, an operator
+ * is told how far back to go, and an automatic rollback goes that far.
+ */
+export async function restorable(
+  release: Release,
+  command: RollBack,
+  revive: Revive,
+): Promise<ReleaseCommand> {
+  const { lineage, alarm, requests } = release;
+  const causes: string[] = [];
+  let position = positionOf(release, command.checkpoint);
+  for (; position > 0; position--) {
+    const cause = await revive(lineage[position - 1]!, position === lineage.length - 1);
+    if (cause === null) break;
+    causes.push(cause);
+  }
+  if (causes.length === 0) return command;
+
+  const { checkpoint } = lineage[position]!;
+  const restored = lineage[position - 1]?.checkpoint ?? BASE;
+  const request = requests.find(
+    (each) => each.action === 'rollback' && each.checkpoint === command.checkpoint,
+  );
+  if (request && alarm?.checkpoint !== command.checkpoint) {
+    const reason = `${causes[0]}. Roll back ${checkpoint} instead, which restores ${restored}`;
+    return { type: 'refuse', request, reason };
+  }
+  const reason = `${command.checkpoint}: ${command.reason}; back to ${restored}, since ${causes[0]}`;
+  return { ...command, checkpoint, reason };
+}
+
+/** Replicas that are down are left to be reconciled. Throws if none can tell of an older adapter. */
+export function reviveOn(fleet: Fleet, signal: AbortSignal): Revive {
+  return async (checkpoint, isParent) => {
+    const lost = (cause: unknown): string =>
+      `${checkpoint.checkpoint} cannot serve: ${describeError(cause)}`;
+    if (!isTrained(checkpoint)) {
+      const limit = AbortSignal.any([signal, AbortSignal.timeout(ELSEWHERE_MS)]);
+      const finding = await fleet.prepare(checkpoint, limit).catch((error: unknown) => {
+        signal.throwIfAborted();
+        return { verdict: 'fail', reason: lost(error) };
+      });
+      return finding.verdict === 'pass' ? null : finding.reason;
+    }
+
+    const errors: unknown[] = [];
+    const holds = fleet.replicas.map((replica) => replica.hold(checkpoint));
+    const all = Promise.all(holds.map((hold) => hold.catch((error: unknown) => errors.push(error))));
+    const first = Promise.any(holds).then(
+      () => true,
+      () => false,
+    );
+    if (!isParent) await untilAborted(first, signal);
+    await Promise.race([all, pause(PATIENCE_MS, signal)]);
+    signal.throwIfAborted();
+    if (errors.length < holds.length) return null;
+    const refusal = errors.find((error) => error instanceof InputError);
+    if (refusal) return lost(refusal);
+    if (isParent) return null;
+    throw new Error(`no replica has loaded ${checkpoint.checkpoint}`, { cause: errors[0] });
+  };
+}
