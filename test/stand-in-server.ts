@@ -4,6 +4,7 @@ import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 import { afterEach } from '@jest/globals';
 import { pino } from 'pino';
+import { Artifacts } from '../libs/artifacts/artifacts.js';
 import type { ConfigInput } from '../libs/config/config.js';
 import { loadConfig } from '../libs/config/load.js';
 import type { UsageEvent } from '../libs/events/input.js';
@@ -13,6 +14,7 @@ import { parseRequest } from '../libs/proxy/request.js';
 import { Router } from '../libs/proxy/router.js';
 import type { CheckpointPublished } from '../libs/records/types.js';
 import { initialRelease, type Release } from '../libs/release/release.js';
+import { Fleet } from '../libs/serving/fleet.js';
 import { ModelServer } from '../libs/serving/model-server.js';
 import type { Api, Body } from '../libs/serving/wire.js';
 
@@ -55,11 +57,17 @@ export async function standIn(owned_by: string, script: Script) {
   return { url, requests };
 }
 
+/** Enough of a checkpoint to be routed to. A server knows it as `NAME.h`. */
+export const trained = (checkpoint: string, parent = 'base') =>
+  ({ type: 'checkpoint_published', checkpoint, parent, content_hash: 'h' }) as CheckpointPublished;
+
 /** The proxy with no pipeline behind it, for one test. What it records lands in `events`. */
 export async function bareProxy(flags: ConfigInput, alone = true, events: UsageEvent[] = []) {
   const config = loadConfig({ flags });
   const server = new ModelServer(config.model.url!, null, config.model);
-  closers.push(() => server.close());
+  const fleet = new Fleet(server, config.model, new Artifacts(config.data));
+  closers.push(() => Promise.all([server.close(), fleet.close()]));
+  const fallbacks: string[] = [];
   const recorder = new Recorder({
     append: async (appended) => void events.push(...appended),
     isTooLarge: () => false,
@@ -69,11 +77,12 @@ export async function bareProxy(flags: ConfigInput, alone = true, events: UsageE
   const checkpoints = ['base'];
   const release: Partial<Release> = {};
   const proxy = new ModelProxy({
-    server,
+    fleet,
     alone,
+    onFallback: (policy) => fallbacks.push(policy),
     router: new Router((policy) => {
       const [checkpoint, parent] = checkpoints;
-      const lineage = parent ? [{ checkpoint, parent } as CheckpointPublished] : [];
+      const lineage = parent ? [trained(checkpoint!, parent)] : [];
       return { ...initialRelease(policy), lineage, ...release };
     }),
     record: recorder.record.bind(recorder),
@@ -91,7 +100,7 @@ export async function bareProxy(flags: ConfigInput, alone = true, events: UsageE
       body: JSON.stringify({ model: 'default', ...body }),
       ...init,
     });
-  return { url, proxy, server, events, checkpoints, release, clients, post };
+  return { url, proxy, server, events, checkpoints, release, clients, fallbacks, post };
 }
 
 /** The chunks of a streamed reply, without its `[DONE]`. */

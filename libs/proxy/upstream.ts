@@ -43,11 +43,18 @@ export class Upstream {
     return this.start(exchange, signal);
   }
 
-  private async send(exchange: Exchange, server: ModelServer, signal: AbortSignal): Promise<Started> {
+  private async send(
+    exchange: Exchange,
+    server: ModelServer,
+    signal: AbortSignal,
+  ): Promise<Started> {
     const { request, policy, explored, target } = exchange;
     const served = (exchange.served = await server.describe());
     const body = (exchange.sent = withSampling(request.body, policy, served.dialect, explored));
-    body.model = server.nameOf(target && isTrained(target) ? adapterName(target) : BASE, policy.name);
+    body.model = server.nameOf(
+      target && isTrained(target) ? adapterName(target) : BASE,
+      policy.name,
+    );
     const started = await server.start(served, { api: request.api, body }, signal);
     exchange.logprobsMode = started.logprobsMode;
     return started;

@@ -49,7 +49,8 @@ export async function readLogprobs(server: ModelServer, model: string): Promise<
 export function distance(one: Reading, other: Reading): number {
   const gaps = one.flatMap((a, at) => {
     const b = other[at]!;
-    const of = (top: typeof a, token: string): number => top.get(token) ?? Math.min(...top.values());
+    const of = (top: typeof a, token: string): number =>
+      top.get(token) ?? Math.min(...top.values());
     return [...new Set([...a.keys(), ...b.keys()])].map((token) =>
       Math.abs(of(a, token) - of(b, token)),
     );

@@ -61,7 +61,9 @@ export function reviveOn(fleet: Fleet, signal: AbortSignal): Revive {
 
     const errors: unknown[] = [];
     const holds = fleet.replicas.map((replica) => replica.hold(checkpoint));
-    const all = Promise.all(holds.map((hold) => hold.catch((error: unknown) => errors.push(error))));
+    const all = Promise.all(
+      holds.map((hold) => hold.catch((error: unknown) => errors.push(error))),
+    );
     const first = Promise.any(holds).then(
       () => true,
       () => false,

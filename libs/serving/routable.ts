@@ -17,7 +17,10 @@ export function checkpointOf(release: Release, name: string): Checkpoint | null 
 export function routableOf(release: Release): Checkpoint[] {
   const trial = trialOf(release);
   const hasFailed = trial && !trial.canary && trial.checks.probe?.verdict === 'fail';
-  return [...release.lineage.slice(-2).reverse(), ...(trial && !hasFailed ? [trial.candidate] : [])];
+  return [
+    ...release.lineage.slice(-2).reverse(),
+    ...(trial && !hasFailed ? [trial.candidate] : []),
+  ];
 }
 
 /** The command that is due if the release belongs to another base model than this one. */

@@ -14,8 +14,10 @@ export const modelSettings = z.strictObject({
   source: z.string().min(1).optional(),
   url: serverAddress.optional(),
   replicas: z
-    .union([z.string().transform((list) => list.split(',').map((url) => url.trim())), z.array(z.string())])
-    .pipe(z.array(serverAddress).min(1))
+    .preprocess(
+      (value) => (typeof value === 'string' ? value.split(',').map((url) => url.trim()) : value),
+      z.array(serverAddress).min(1),
+    )
     .optional(),
   name: z.string().min(1).optional(),
   api_key: z.string().min(1).optional(),
@@ -33,7 +35,8 @@ export type ModelSettings = z.output<typeof modelSettings>;
 
 /** A key goes to the origin that it was given for, and to no other. */
 export function keyFor(address: string, model: ModelSettings): string | undefined {
-  const isHere = (url?: string): boolean => !!url && new URL(url).origin === new URL(address).origin;
+  const isHere = (url?: string): boolean =>
+    !!url && new URL(url).origin === new URL(address).origin;
   const given = Object.values(model.keys).find(({ url }) => isHere(url))?.api_key;
   return given ?? ([model.url, ...(model.replicas ?? [])].some(isHere) ? model.api_key : undefined);
 }

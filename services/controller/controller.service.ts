@@ -3,11 +3,9 @@ import type { Logger } from 'pino';
 import { Artifacts } from '../../libs/artifacts/artifacts.js';
 import { Sealer } from '../../libs/batches/sealer.js';
 import type { Policy } from '../../libs/config/config.js';
-import { InputError } from '../../libs/errors/errors.js';
 import type { Log } from '../../libs/log/log.js';
 import { decide, type ReleaseCommand } from '../../libs/release/decide.js';
 import { nextStep } from '../../libs/release/next-step.js';
-import { isTrained, trialOf } from '../../libs/release/release.js';
 import { Releases } from '../../libs/release/releases.js';
 import { ModelServer } from '../../libs/serving/model-server.js';
 import { Warehouse } from '../../libs/warehouse/warehouse.js';
@@ -57,25 +55,14 @@ export class ControllerService implements OnApplicationBootstrap {
     signal: AbortSignal,
   ): Promise<ReleaseCommand | null> {
     const release = this.releases.of(policy.name);
-    const step = nextStep(release, policy, this.log.now());
+    const step = this.adapters.newLineage(release) ?? nextStep(release, policy, this.log.now());
     switch (step.type) {
       case 'wait':
         return null;
       case 'collect':
         return sealer.trySeal(release, signal);
-      case 'start_stage':
-      case 'promote':
-        // Gateways route to a checkpoint as soon as they read of it, so the server has it first.
-        try {
-          const { candidate } = trialOf(release)!;
-          if (isTrained(candidate)) await this.adapters.load(candidate);
-          return step;
-        } catch (error) {
-          if (error instanceof InputError) return { type: 'reject', reason: error.message };
-          throw error;
-        }
       default:
-        return step;
+        return this.adapters.prepare(release, step, signal);
     }
   }
 

@@ -19,7 +19,8 @@ export async function withLocalModel(request: ModelRequest): Promise<Config> {
   const { config, logger, services, onDownload = logTenths(logger) } = request;
   const runs = (...names: ServiceName[]): boolean => names.some((name) => services.includes(name));
   const { source, device } = config.model;
-  if (!source || !runs('gateway', 'scorer', 'controller', 'trainer', 'evaluator', 'sampler')) return config;
+  if (!source || !runs('gateway', 'scorer', 'controller', 'trainer', 'evaluator', 'sampler'))
+    return config;
 
   const copies = copiesOf(config, services);
   // The controller reads the weights only to know their revision.
