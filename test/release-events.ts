@@ -101,7 +101,7 @@ export class ReleaseStory {
   /** A new candidate that goes all the way. */
   release() {
     this.canary();
-    while (this.state.cycle.phase === 'canary') this.judge('canary').control();
+    while (this.state.cycle.phase === 'canary' && this.judge('canary').control().length > 0);
     return this;
   }
 

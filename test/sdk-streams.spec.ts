@@ -10,13 +10,12 @@ import {
 } from '@jest/globals';
 import { LmdbLog } from '../libs/log/lmdb-log.js';
 import { toMessage } from '../libs/log/topics.js';
-import { decide } from '../libs/release/decide.js';
-import { judgeKl } from '../libs/release/gate.js';
-import { initialRelease, type ReleaseEvent } from '../libs/release/release.js';
+import type { ReleaseEvent } from '../libs/release/release.js';
 import { Onpolicy, type OnpolicyError, type Router } from '../libs/sdk/index.js';
 import { completion } from './events.js';
 import { eventually } from './eventually.js';
 import { startRelay, type Relay } from './faulty-relay.js';
+import { ReleaseStory } from './release-events.js';
 import { runPipeline, type RunningPipeline } from './running-pipeline.js';
 
 let pipeline: RunningPipeline;
@@ -121,23 +120,10 @@ describe('the assignment', () => {
   const users = [...Array.from({ length: 60 }, (_, index) => `user-${index}`), 'café 東+&=', 42];
   const get = (path: string) => fetch(`${pipeline.url}/v1/policies/${path}`);
   const append = (...events: ReleaseEvent[]) => log.append(events.map((event) => toMessage(event)));
-  const decision = { policy: 'tab', checkpoint: 'tab-0001', reason: 'a test' };
-  const canary = (share: number) =>
-    ({ type: 'canary_started', ...decision, incumbent: 'base', share }) as const;
-  const published = {
-    ...({ type: 'checkpoint_published', kind: 'lora', policy: 'tab' } as const),
-    ...{ checkpoint: 'tab-0001', parent: 'base', batch_id: 'tab-batch-0001', diagnostics: {} },
-    ...{ base_model: 'm', base_revision: 'r', tokenizer_hash: 't', uri: 'u', content_hash: 'h' },
-    ...{ reward_version: 'v', kl: 0, entropy: 1, clipped_share: 0, effective_sample_size: 1 },
-  };
-  const sealed = decide(initialRelease('tab'), {
-    type: 'seal',
-    batch: {
-      ...{ trainer: 'builtin', arrived_from: 0, arrived_until: 1, episodes: 2, mean_reward: 0 },
-      ...{ reward_version: 'v', uri: 'u', content_hash: 'h' },
-      ...{ base_revision: null, tokenizer_hash: null, settings: {}, deadline: 2 ** 42 },
-    },
-  });
+  const story = new ReleaseStory({ canary: { ramp: [0.2, 0.6], holdback: 0 } });
+  // Far enough ahead that no batch or canary of the story runs out of time.
+  story.now = 2 ** 42;
+  const passStage = () => append(story.judge('canary').events.at(-1)!, ...story.control());
 
   /** Waits for the router to have these arms, and gives the users that both put on the candidate. */
   async function agreed(router: Router, arms: object[]) {
@@ -156,12 +142,12 @@ describe('the assignment', () => {
     expect(router.assign({ user_id: 'user-1' })).toEqual({ policy: 'tab', ...live });
     expect(() => router.assign({ userId: 'user-1' } as never)).toThrow('user_id: is required');
 
-    await append(...sealed, published, judgeKl(published, 1), canary(0.2));
-    const few = await agreed(router, [{ share: 0.2 }, { rollout_id: 'tab-0001' }]);
+    await append(...story.canary().events);
+    const few = await agreed(router, [{ share: 0.2 }, { rollout_id: 'tab-0001/1' }]);
 
     relay.rule = () => ({ status: 503 });
     relay.disconnect();
-    await append(canary(0.6));
+    await passStage();
     await eventually(() => expect(errors.at(-1)?.status).toBe(503));
     expect(router.split.arms[0]!.share).toBe(0.2);
     relay.rule = () => undefined;
@@ -169,9 +155,11 @@ describe('the assignment', () => {
     expect(more).toEqual(expect.arrayContaining(few));
     expect(0 < few.length && few.length < more.length && more.length < users.length).toBe(true);
 
-    await append({ type: 'checkpoint_promoted', ...decision });
+    await passStage();
     expect(await agreed(router, [{ ...live, checkpoint: 'tab-0001' }])).toEqual(users);
-    expect((await all(onpolicy.checkpoints({ follow: false }))).at(-1)).toMatchObject(decision);
+    expect((await all(onpolicy.checkpoints({ follow: false }))).at(-1)).toEqual(
+      story.events.at(-1),
+    );
   });
 
   it("names an outside server's model once that answers, and makes no guess before", async () => {

@@ -1,6 +1,7 @@
 import { Pool } from 'undici';
 import type { z } from 'zod';
 import type { Audit } from '../audit/audit.js';
+import type { Report, reportRequest } from '../canary/report.js';
 import type { Finding } from '../doctor/finding.js';
 import { describeError, InputError } from '../errors/errors.js';
 import type { Receipt } from '../events/body.js';
@@ -121,6 +122,14 @@ export class Client {
   explain(episode_id: string, conversation_id?: string): Promise<Explanation> {
     const query = new URLSearchParams({ episode_id, ...(conversation_id && { conversation_id }) });
     return this.get(`/v1/explain?${query.toString()}`);
+  }
+
+  report(policy: string, { since, interval }: z.input<typeof reportRequest> = {}): Promise<Report> {
+    const query = new URLSearchParams({
+      ...(since !== undefined && { since: String(since) }),
+      ...(interval && { interval }),
+    });
+    return this.get(`/v1/policies/${encodeURIComponent(policy)}/report?${query.toString()}`);
   }
 
   async audit(request: z.input<typeof auditRequest>): Promise<Audit[]> {

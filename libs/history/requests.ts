@@ -9,7 +9,7 @@ import { paysForSuggestions, type RewardDefinition } from '../rewards/definition
 import { definePolicy } from '../rewards/policy.js';
 import { ALL_TIME } from './recall.js';
 
-const time = z.union([z.string(), z.number()]).transform((given, context) => {
+export const time = z.union([z.string(), z.number()]).transform((given, context) => {
   const parsed = parseTime(given);
   if (parsed === null) context.addIssue(`${quote(given)} is not a time such as 2026-01-31T09:00Z`);
   return Math.min(Math.max(parsed ?? 0, ALL_TIME.since), ALL_TIME.until);

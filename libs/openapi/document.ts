@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { packagePath } from '../package/paths.js';
 import { COMPONENTS } from './components.js';
 import { operationOf, type Routes } from './route.js';
+import { canary } from './routes/canary.js';
 import { events } from './routes/events.js';
 import { history } from './routes/history.js';
 import { operations } from './routes/operations.js';
@@ -17,6 +18,7 @@ const ROUTES: Record<string, Routes> = {
   serving,
   streams,
   trainers,
+  canary,
   history,
   operators,
   operations,

@@ -6,7 +6,11 @@ import { initialRelease, type Cycle } from '../release/release.js';
 
 const CANDIDATE = 'default-0001';
 const canary = (share: number) =>
-  ({ phase: 'evaluated', canary: { checkpoint: CANDIDATE, share } }) as Cycle;
+  ({
+    phase: 'canary',
+    candidate: { type: 'checkpoint_published', checkpoint: CANDIDATE, content_hash: 'h' },
+    canary: { checkpoint: CANDIDATE, rollout_id: CANDIDATE, share },
+  }) as Cycle;
 
 async function gateway(alone = true) {
   const { url, requests } = await standIn('vllm', () => {
@@ -24,7 +28,7 @@ it.each(['user', 'conversation'])('gives a %s its assignment during a canary', a
   const split = splitOf({ ...initialRelease('default'), ...release }, () => null);
   const ids = Array.from({ length: 20 }, (_, index) => String(index));
   for (const id of ids) await post({ prompt: 'p' }, { headers: { [`x-onpolicy-${unit}`]: id } });
-  const assigned = ids.map((id) => assign(split, id));
+  const assigned = ids.map((id) => assign(split, { user_id: id }));
   expect(inferences).toMatchObject(assigned.map(({ model, ...fields }) => fields));
   expect(new Set(inferences.map(({ arm, rollout_id }) => `${arm} ${rollout_id}`))).toEqual(
     new Set([`live ${CANDIDATE}`, `canary ${CANDIDATE}`]),

@@ -1,26 +1,16 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, it } from '@jest/globals';
+import { ReleaseStory } from '../../test/release-events.js';
 import { packagePath } from '../package/paths.js';
-import type { CanaryStarted, CheckpointPublished } from '../records/types.js';
 import { assign, draw, splitOf, type Split } from './assignment.js';
-import { judgeKl } from './gate.js';
-import { evolve, initialRelease, type Release } from './release.js';
 
 const users = Array.from({ length: 10_000 }, (_, index) => String(index));
 
-function evaluated(checkpoint: string, kl = 0): Release {
-  const candidate = { policy: 'tab', checkpoint, parent: 'base', kl } as CheckpointPublished;
-  const cycle = { phase: 'evaluated', candidate, evaluation: judgeKl(candidate, 1) } as const;
-  return { ...initialRelease('tab'), cycle };
-}
-
-const start = (checkpoint: string, share: number) =>
-  ({ type: 'canary_started', policy: 'tab', checkpoint, share }) as CanaryStarted;
-const split = (release: Release) => splitOf(release, (checkpoint) => `served-${checkpoint}`);
-const canary = (checkpoint: string, share: number) =>
-  split(evolve(evaluated(checkpoint), start(checkpoint, share)));
+const split = ({ state }: ReleaseStory) => splitOf(state, (checkpoint) => `served-${checkpoint}`);
+const story = (share: number, more: object = {}) =>
+  new ReleaseStory({ canary: { ramp: [share], holdback: 0, ...more } });
 const usersOf = (given: Split, arm = 'canary') =>
-  new Set(users.filter((user) => assign(given, user).arm === arm));
+  new Set(users.filter((user_id) => assign(given, { user_id }).arm === arm));
 const shared = (a: Set<string>, b: Set<string>) => [...a].filter((user) => b.has(user)).length;
 
 /** Within four standard deviations of a binomial count. */
@@ -40,8 +30,9 @@ describe('the assignment', () => {
   });
 
   it('names the checkpoint, its served model and its arm', () => {
-    const rollout = { policy: 'tab', rollout_id: 'tab-0001' };
-    expect(['42', 'user-1'].map((user) => assign(canary('tab-0001', 0.6), user))).toEqual([
+    const rollout = { policy: 'tab', rollout_id: 'tab-0001/1' };
+    const given = split(story(0.6).canary());
+    expect(['42', 'user-1'].map((user_id) => assign(given, { user_id }))).toMatchObject([
       { ...rollout, checkpoint: 'tab-0001', model: 'served-tab-0001', arm: 'canary' },
       { ...rollout, checkpoint: 'base', model: 'served-base', arm: 'live' },
     ]);
@@ -49,35 +40,51 @@ describe('the assignment', () => {
 
   it('gives a canary its share, and only adds users as that rises', () => {
     let earlier = new Set<string>();
-    for (const share of [0, 0.05, 0.5, 1]) {
-      const taken = usersOf(canary('tab-0001', share));
+    for (const share of [0.001, 0.05, 0.5, 0.99]) {
+      const taken = usersOf(split(story(share).canary()));
       expectShare(taken.size, share);
       expect(shared(earlier, taken)).toBe(earlier.size);
       earlier = taken;
     }
   });
 
-  it('draws the users of each candidate afresh', () => {
-    const [first, second] = ['tab-0001', 'tab-0002'].map((name) => usersOf(canary(name, 0.3)));
-    expectShare(shared(first!, second!), 0.09);
+  it('draws the users of each candidate afresh, and holds the same ones back for good', () => {
+    const tab = story(0.3, { holdback: 0.1 });
+    const first = split(tab.canary());
+    tab.judge('canary').control();
+    const [between, second] = [split(tab), split(tab.canary())];
+    expectShare(usersOf(first).size, 0.27);
+    expectShare(shared(usersOf(first), usersOf(second)), 0.081);
+    expectShare(usersOf(first, 'holdback').size, 0.1);
+    for (const later of [between, second]) {
+      expect(usersOf(later, 'holdback')).toEqual(usersOf(first, 'holdback'));
+    }
   });
 
-  it('keeps the users of an earlier arm out of the later ones', () => {
-    const { policy, arms } = canary('tab-0001', 0.5);
-    const holdback = { ...arms[1]!, arm: 'holdback', salt: 'tab/holdback', share: 0.1 } as const;
-    expectShare(usersOf({ policy, arms: [holdback, ...arms] }, 'holdback').size, 0.1);
-    expectShare(usersOf({ policy, arms: [holdback, ...arms] }).size, 0.45);
+  it('goes by the conversation where it is told to, or has no user', () => {
+    const [byUser, byConversation] = ['user', 'conversation'].map((unit) =>
+      split(story(0.6, { unit }).canary()),
+    ) as [Split, Split];
+    const caller = { user_id: 'user-1', conversation_id: '42' };
+    expect([
+      assign(byUser, caller),
+      assign(byUser, { conversation_id: '42' }),
+      assign(byConversation, caller),
+      assign(byConversation, { user_id: '42' }),
+    ]).toMatchObject([
+      ...[{ arm: 'live' }, { arm: 'canary' }, { arm: 'canary' }],
+      { checkpoint: 'base', arm: null, rollout_id: null },
+    ]);
   });
 
   it('has no canary of a candidate that failed, is unknown or was rejected', () => {
-    const started = evolve(evaluated('tab-0001'), start('tab-0001', 1));
-    const rejection = { policy: 'tab', checkpoint: 'tab-0001', reason: 'harm' };
-    for (const release of [
-      evolve(evaluated('tab-0001', 2), start('tab-0001', 1)),
-      evolve(evaluated('tab-0001'), start('tab-0002', 1)),
-      evolve(started, { type: 'checkpoint_rejected', ...rejection }),
+    const started = story(0.5).canary().events.at(-1)!;
+    for (const tab of [
+      story(0.5).seal().publish().judge('probe').judge('gate', 'fail').add(started),
+      story(0.5).release().clear().add(started),
+      story(0.5).canary().command({ type: 'reject', reason: 'harm' }),
     ]) {
-      expect(split(release).arms).toMatchObject([{ checkpoint: 'base', rollout_id: null }]);
+      expect(split(tab).arms).toMatchObject([{ arm: 'live', rollout_id: null }]);
     }
   });
 });

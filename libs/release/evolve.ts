@@ -85,7 +85,7 @@ function apply(state: Release, event: ReleaseEvent): Release {
     case 'coverage_changed':
       return { ...withoutPass(state), outage: event };
     case 'period_excluded':
-      return { ...withoutPass(state), outage: null };
+      return { ...withoutPass(state), outage: null, excluded: [...state.excluded, event] };
     case 'operator_requested':
       return withRequest(state, event);
     case 'request_refused': {

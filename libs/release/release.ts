@@ -6,6 +6,7 @@ import type {
   CoverageChanged,
   ModelProposed,
   OperatorRequested,
+  PeriodExcluded,
   Topics,
   TrainingFailed,
   TrainingHalted,
@@ -62,6 +63,7 @@ export interface Release {
   outage: CoverageChanged | null;
   /** Episodes that arrived before this say nothing of a signal's usual coverage. */
   coverageSince: number;
+  excluded: PeriodExcluded[];
 }
 
 export const NO_HOLDBACK: Release['assignment'] = { unit: 'user', holdback: 0 };
@@ -85,6 +87,7 @@ export function initialRelease(policy: string): Release {
     pause: null,
     outage: null,
     coverageSince: 0,
+    excluded: [],
   };
 }
 

@@ -4,9 +4,11 @@ import { duration } from '../config/duration.js';
 export const MODES = ['observe', 'train', 'release'] as const;
 export type Mode = (typeof MODES)[number];
 
-/** Null turns the check off. */
-const limit = (value: number): z.ZodDefault<z.ZodNullable<z.ZodNumber>> =>
-  z.number().positive().nullable().default(value);
+const numberOrOff = z
+  .union([z.number().positive(), z.literal('off')], 'must be a number above 0, or off')
+  .transform((given) => (given === 'off' ? null : given));
+
+const limit = (value: number): z.ZodDefault<typeof numberOrOff> => numberOrOff.default(value);
 
 const share = z.number().gt(0).lt(1);
 const rises = (shares: number[]): boolean => shares.every((one, at) => one > (shares[at - 1] ?? 0));

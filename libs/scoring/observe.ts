@@ -57,8 +57,8 @@ export function observe(
   };
 }
 
-/** A question mark that ends a word, in the reply's last paragraph. `a?.b` and `x ? y : z` are code. */
-const QUESTION = /\S\?(?=[\s"')*_]|$)|[？؟]/;
+/** A question mark that ends a word, in the reply's last paragraph. `a?.b` and `x ?? y` are code. */
+const QUESTION = /[^\s?]\?+(?=[\s"')*_]|$)|[？؟]/;
 
 function kindOf(reply: string | null): ObservedInference['reply'] {
   if (reply === null) return null;

@@ -7,6 +7,8 @@ export function signed(value: number, digits = 3): string {
 /** Without trailing zeros. */
 export const rounded = (value: number): string => String(Number(value.toFixed(3)));
 
+export const percent = (share: number): string => `${Number((100 * share).toFixed(2))}%`;
+
 export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }

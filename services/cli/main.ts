@@ -11,6 +11,7 @@ import { exportCommand } from './export.js';
 import { followUpsCommand } from './follow-ups.js';
 import { importCommand } from './import.js';
 import { rebuildCommand } from './rebuild.js';
+import { reportCommand } from './report.js';
 import { rescoreCommand } from './rescore.js';
 import { setupCommand } from './setup.js';
 import { sqlCommand } from './sql.js';
@@ -34,6 +35,7 @@ const commands = [
   tailCommand,
   sqlCommand,
   statusCommand,
+  reportCommand,
   explainCommand,
   auditCommand,
   rescoreCommand,

@@ -1,25 +1,54 @@
-import { Module, type OnApplicationBootstrap } from '@nestjs/common';
+import { Inject, Module, type OnApplicationBootstrap } from '@nestjs/common';
+import { Watch } from '../../libs/canary/watch.js';
+import type { Policy } from '../../libs/config/config.js';
+import type { Log } from '../../libs/log/log.js';
+import type { CheckpointEvaluated } from '../../libs/records/types.js';
+import type { Release } from '../../libs/release/release.js';
 import { Releases } from '../../libs/release/releases.js';
-import { Leadership } from '../runtime/leadership.js';
+import { Warehouse } from '../../libs/warehouse/warehouse.js';
+import { Jobs } from '../runtime/jobs.js';
+import { Leadership, type Append } from '../runtime/leadership.js';
+import { LOG } from '../runtime/tokens.js';
 import { GateService } from './gate.service.js';
 
 const POLL_MS = 200;
+
+type Judge = (release: Release, signal: AbortSignal) => Promise<CheckpointEvaluated | null>;
 
 /** Measures candidates and the live checkpoint, and appends each verdict as checkpoint_evaluated. */
 @Module({ providers: [GateService] })
 export class EvaluatorModule implements OnApplicationBootstrap {
   constructor(
+    @Inject(LOG) private readonly log: Log,
+    private readonly warehouse: Warehouse,
     private readonly releases: Releases,
     private readonly leadership: Leadership,
+    private readonly jobs: Jobs,
     private readonly gate: GateService,
   ) {}
 
+  /** A gate can take hours, and what serves meanwhile is watched all the same. */
   onApplicationBootstrap(): void {
-    this.leadership.run('evaluator', (policy, append) => async (signal) => {
+    this.leadership.run('evaluator', (policy, append) => async (lead) => {
+      const watch = new Watch(policy, this.log, this.warehouse);
+      const judges: Record<string, Judge> = {
+        gate: (release) => Promise.resolve(this.gate.check(policy, release)),
+        watch: (release, signal) => watch.look(release, signal),
+      };
+      await Promise.all(
+        Object.entries(judges).map(([job, judge]) =>
+          this.jobs.loop(`${job} ${policy.name}`, this.stepOf(policy, judge, append), lead),
+        ),
+      );
+    });
+  }
+
+  private stepOf({ name }: Policy, judge: Judge, append: Append) {
+    return async (signal: AbortSignal): Promise<void> => {
       await this.releases.catchUp();
-      const verdict = this.gate.check(policy, this.releases.of(policy.name));
+      const verdict = await judge(this.releases.of(name), signal);
       if (verdict) await append([verdict]);
       else await this.releases.catchUp({ waitMs: POLL_MS, signal });
-    });
+    };
   }
 }

@@ -3,7 +3,6 @@ import {
   Get,
   Header,
   Inject,
-  NotFoundException,
   Param,
   Query,
   ServiceUnavailableException,
@@ -25,6 +24,7 @@ import { Fleet } from '../../libs/serving/fleet.js';
 import { checkpointOf } from '../../libs/serving/routable.js';
 import { CONFIG } from '../runtime/tokens.js';
 import { RoutingService } from './routing.service.js';
+import { policyNamed } from './policies.js';
 
 const LOG_TIMEOUT_MS = 5000;
 const SERVER_TIMEOUT_MS = 2000;
@@ -46,7 +46,7 @@ export class AssignmentController {
     @Param('name') name: string,
     @Query() query: Record<string, unknown>,
   ): Promise<Assignment> {
-    this.checkPolicy(name);
+    policyNamed(this.config, name);
     const caller = callerOf(query);
     return assign(await this.splitOf(name), caller);
   }
@@ -55,7 +55,7 @@ export class AssignmentController {
   @Get('split')
   @Header('cache-control', 'no-store')
   async split(@Param('name') name: string): Promise<Split> {
-    this.checkPolicy(name);
+    policyNamed(this.config, name);
     await withDeadline(this.releases.catchUp(), LOG_TIMEOUT_MS, 'it').catch((error: unknown) => {
       throw new ServiceUnavailableException(`the log cannot be read: ${describeError(error)}`);
     });
@@ -78,13 +78,6 @@ export class AssignmentController {
       return { ...arm, model: server.name === undefined ? null : model };
     });
     return { ...split, arms: await Promise.all(arms) };
-  }
-
-  private checkPolicy(name: string): void {
-    const { policies } = this.config;
-    if (policies.has(name)) return;
-    const hint = hintFor(name, [...policies.keys()]);
-    throw new NotFoundException(`${quote(name)} is not a policy; ${hint}`);
   }
 }
 

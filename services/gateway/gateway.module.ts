@@ -11,6 +11,7 @@ import { OperatorsController } from './operators.controller.js';
 import { OtlpController } from './otlp.controller.js';
 import { ProxyController } from './proxy.controller.js';
 import { RegistryController } from './registry.controller.js';
+import { ReportController } from './report.controller.js';
 import { RoutingService } from './routing.service.js';
 import { SqlController } from './sql.controller.js';
 import { StatusController } from './status.controller.js';
@@ -29,6 +30,7 @@ import { StreamsController } from './streams.controller.js';
     OtlpController,
     ProxyController,
     RegistryController,
+    ReportController,
     SqlController,
     StatusController,
     StreamsController,

@@ -1,0 +1,131 @@
+import type { ClickHouseClient } from '@clickhouse/client';
+import type { EvaluatedExample } from '../records/types.js';
+import { ARMS } from '../release/assignment.js';
+import { BASE, canaryOf, liveOf, type Release } from '../release/release.js';
+import { MAX_UNIT_WEIGHT, noUnits, type UnitSums } from '../stats/clustered.js';
+import { select } from '../warehouse/select.js';
+import { METRIC_NAMES, METRICS, type MetricName } from './metrics.js';
+
+export type ArmName = (typeof ARMS)[number];
+
+export interface ArmEvidence {
+  units: number;
+  episodes: number;
+  sums: Record<MetricName, UnitSums>;
+}
+
+export type Evidence = Record<ArmName, ArmEvidence>;
+
+export function emptyArm(): ArmEvidence {
+  const sums = Object.fromEntries(METRIC_NAMES.map((name) => [name, noUnits()]));
+  return { units: 0, episodes: 0, sums: sums as ArmEvidence['sums'] };
+}
+
+/** Which episodes are compared, and in which arm each stands. */
+export interface Sample {
+  release: Release;
+  since: number;
+  /** Every episode that arrived before this has closed. */
+  until: number;
+  arm: string;
+  condition: string;
+}
+
+/**
+ * The arms as they stand now. An episode counts only if it was assigned under the current split and
+ * served as assigned. Pooling the stages of a ramp would compare one hour's users with another's.
+ */
+export function concurrentArms(release: Release, until: number): Sample {
+  const condition = `ifNull(rollout_id, '') = {rollout_id:String}
+    AND checkpoint = {served:Map(String, String)}[assumeNotNull(arm)]`;
+  const since = canaryOf(release) ? 0 : release.liveSince;
+  return { release, since, until, arm: 'arm', condition };
+}
+
+/** All who are not held back, as the arm `live`, beside those who are. Their ratio outlasts canaries. */
+export function againstHoldback(release: Release, since: number, until: number): Sample {
+  const arm = "if(arm = 'holdback', 'holdback', 'live')";
+  return { release, since, until, arm, condition: "arm != 'holdback' OR checkpoint = 'base'" };
+}
+
+/** First rewards alone: a later revision may count signals that newer episodes have yet to get. */
+const episodesOf = ({ condition }: Sample): string => `
+  FROM episode_rewards
+  WHERE policy = {policy:String} AND revision = 0 AND source = 'live'
+    AND arm IN {arms:Array(String)} AND (${condition})
+    AND arrived_at >= fromUnixTimestamp64Milli({since:Int64})
+    AND arrived_at < fromUnixTimestamp64Milli({until:Int64})
+    AND NOT arrayExists(
+      (first, last) -> toUnixTimestamp64Milli(arrived_at) BETWEEN first AND last - 1,
+      {excluded_from:Array(Int64)}, {excluded_until:Array(Int64)})`;
+
+function parametersOf({ release, since, until }: Sample): Record<string, unknown> {
+  const { policy, excluded } = release;
+  const canary = canaryOf(release);
+  return {
+    policy,
+    since,
+    until,
+    arms: ARMS,
+    rollout_id: canary?.rollout_id ?? '',
+    served: { live: liveOf(release), holdback: BASE, ...(canary && { canary: canary.checkpoint }) },
+    excluded_from: excluded.map(({ arrived_from }) => arrived_from),
+    excluded_until: excluded.map(({ arrived_until }) => arrived_until),
+  };
+}
+
+type Sums = [units: number, w: number, wm: number, ww: number, wwm: number, wwmm: number];
+
+/** The warehouse reduces any number of units to a few sums for each arm. */
+export async function gatherEvidence(client: ClickHouseClient, sample: Sample): Promise<Evidence> {
+  const byUser = sample.release.assignment.unit === 'user';
+  const unit = byUser ? 'ifNull(user_id, conversation_id)' : 'conversation_id';
+  const ofUnit = METRIC_NAMES.map((name, at) => {
+    const { sql } = METRICS[name];
+    return `least(count(${sql}), ${MAX_UNIT_WEIGHT}) AS w${at}, ifNull(avg(${sql}), 0) AS m${at}`;
+  });
+  const ofArm = METRIC_NAMES.map((_, at) => {
+    const [w, m] = [`w${at}`, `m${at}`];
+    const terms = [`${w} > 0`, w, `${w}*${m}`, `${w}*${w}`, `${w}*${w}*${m}`, `pow(${w}*${m}, 2)`];
+    return `[${terms.map((term) => `toFloat64(sum(${term}))`).join(', ')}]`;
+  });
+  const rows = await select<{ side: ArmName; units: number; episodes: number; sums: Sums[] }>(
+    client,
+    `SELECT side, count() AS units, sum(own) AS episodes, [${ofArm.join(', ')}] AS sums
+     FROM (
+       SELECT ${sample.arm} AS side, count() AS own, ${ofUnit.join(', ')} ${episodesOf(sample)}
+       GROUP BY side, ${unit}
+     )
+     GROUP BY side`,
+    parametersOf(sample),
+  );
+
+  const evidence: Evidence = { live: emptyArm(), canary: emptyArm(), holdback: emptyArm() };
+  for (const { side, sums, ...counts } of rows) {
+    Object.assign(evidence[side], counts);
+    for (const [at, [units, w, wm, ww, wwm, wwmm]] of sums.entries()) {
+      evidence[side].sums[METRIC_NAMES[at]!] = { units, w, wm, ww, wwm, wwmm };
+    }
+  }
+  return evidence;
+}
+
+const EXAMPLES = 5;
+
+/** An arm's episodes that went furthest in a metric's change, the best paid of them first. */
+export function findExamples(
+  client: ClickHouseClient,
+  sample: Sample,
+  side: ArmName,
+  { metric, change }: { metric: string; change: number },
+): Promise<EvaluatedExample[]> {
+  const { sql } = METRICS[metric as MetricName];
+  return select(
+    client,
+    `SELECT conversation_id, episode_id ${episodesOf(sample)}
+       AND ${sample.arm} = {side:String} AND (${sql}) IS NOT NULL
+     ORDER BY (${sql}) ${change > 0 ? 'DESC' : 'ASC'}, reward DESC, conversation_id, episode_id
+     LIMIT ${EXAMPLES}`,
+    { ...parametersOf(sample), side },
+  );
+}

@@ -1,0 +1,11 @@
+import { NotFoundException } from '@nestjs/common';
+import type { Config, Policy } from '../../libs/config/config.js';
+import { hintFor, quote } from '../../libs/errors/spelling.js';
+
+/** The policy that a route's path names, or a 404. */
+export function policyNamed({ policies }: Config, name: string): Policy {
+  const policy = policies.get(name);
+  if (policy) return policy;
+  const hint = hintFor(name, [...policies.keys()]);
+  throw new NotFoundException(`${quote(name)} is not a policy; ${hint}`);
+}
