@@ -23,7 +23,7 @@ beforeEach(() => void (rounds = 0));
 afterEach(() => pipeline.stop());
 
 async function start(policy: object = {}, more: ConfigInput = {}, services?: ServiceName[]) {
-  const tab = { window: '1h', batch: { min_episodes: EPISODES }, ...policy };
+  const tab = { window: '1h', batch: { min_episodes: EPISODES }, canary: { ramp: [] }, ...policy };
   pipeline = await runPipeline(
     { model: { source: TINY_CODE }, policies: { tab }, ...more },
     services,
@@ -57,11 +57,12 @@ async function rejectEverything(): Promise<number> {
   return answers.filter(shown).length / EPISODES;
 }
 
-/** From the table, since the view would hide a second answer. */
+/** From the table, since the view would hide a second answer. `gate` stands for all of its checks. */
 const lifecycle = (count: number) =>
   eventually(async () => {
     const events = await pipeline.query(
-      'SELECT * FROM raw_checkpoint_events FINAL ORDER BY log_offset',
+      `SELECT * FROM raw_checkpoint_events FINAL
+       WHERE JSONExtractString(body, 'check') IN ('', 'gate') ORDER BY log_offset`,
     );
     expect(events).toHaveLength(count);
     return events;
@@ -113,9 +114,8 @@ describe('the loop', () => {
       join(source, 'config.json'),
       `${readFileSync(join(source, 'config.json'), 'utf8')} `,
     );
-    await expect(start({}, { data, model: { source } })).rejects.toThrow(
-      /was trained on tiny-code/,
-    );
+    await start({}, { data, model: { source } });
+    expect((await ask({})).checkpoint).toBe('base');
   });
 
   it('keeps an episode on the checkpoint that it began on', async () => {

@@ -21,7 +21,7 @@ describe('outside trainers on Kafka and S3', () => {
       log: { partitions: 1, kafka: { brokers: kafka.brokers } },
       artifacts: { s3: s3.settings },
       model: { source: TINY_CODE },
-      policies: { tab: { trainer: 'external', batch: { min_episodes: 2 } } },
+      policies: { tab: { trainer: 'external', batch: { min_episodes: 2 }, canary: { ramp: [] } } },
     };
     whole = await runPipeline(config);
     gateway = await runPipeline(config, ['gateway']);

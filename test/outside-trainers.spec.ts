@@ -19,7 +19,12 @@ import { TINY_CODE } from './model-fixtures.js';
 import { adapterFiles, outsideTrainer, replyOf, sha256, type Files } from './outside-trainer.js';
 import { runPipeline, type RunningPipeline } from './running-pipeline.js';
 
-const external = { trainer: 'external', reward: 'tab', batch: { min_episodes: 2 } } as const;
+const external = {
+  trainer: 'external',
+  reward: 'tab',
+  batch: { min_episodes: 2 },
+  canary: { ramp: [] as number[] },
+} as const;
 /** One for each test, so that one pipeline and one wait for their batches serve them all. */
 const policies = {
   whole: { ...external, training: { learning_rate: 0.5 } },

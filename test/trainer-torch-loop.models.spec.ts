@@ -23,7 +23,12 @@ beforeAll(async () => {
   pipeline = await runPipeline({
     model: { source: TINY_CODE },
     policies: {
-      tab: { ...external, batch: { min_episodes: EPISODES }, gate: { max_kl: 10 } },
+      tab: {
+        ...external,
+        batch: { min_episodes: EPISODES },
+        gate: { max_kl: 10 },
+        canary: { ramp: [] },
+      },
       mismatched: { ...external, batch: { min_episodes: 2 } },
       diverging: {
         ...external,

@@ -26,7 +26,7 @@ const sealed = (batch_id: string, from: number, until: number): ReleaseEvent => 
   ...{ type: 'batch_sealed', ...common, batch_id, trainer: 'builtin', checkpoints: ['base'] },
   ...{ arrived_from: EPOCH + from, arrived_until: EPOCH + until, episodes: 1, mean_reward: 0.75 },
   ...{ parent_uri: null, parent_content_hash: null, base_revision: null, tokenizer_hash: null },
-  ...{ settings: {}, deadline: EPOCH },
+  ...{ settings: {}, deadline: EPOCH, reason: 'r' },
 });
 const release: ReleaseEvent[] = [
   sealed('b1', 0, 10),

@@ -11,7 +11,7 @@ const EDITS = 0.6;
 const FOLLOWS_UP = 0.7;
 const DECLINED_CALL_COSTS = 0.25;
 
-/** A user's day is log-normal: half have 2 episodes or fewer, and the top 1% have a third of all. */
+/** A user's day is log-normal: half have 2 episodes or fewer, and the top 1% have 30% of all. */
 const ACTIVITY = { median: 2, spread: 1.8 };
 
 const normal = (random: Random): number =>
