@@ -232,7 +232,13 @@ describe('an outside trainer', () => {
       await trainer.prepare(batch, adapter),
       await trainer.prepare(batch, await adapterFiles('rival')),
     ];
-    const why = { policy: 'halting', checkpoint: null, reason: 'it only asks' };
+    const why = {
+      policy: 'halting',
+      checkpoint: null,
+      reason: 'it only asks',
+      at: 0,
+      examples: [],
+    };
     await log.append([toMessage({ type: 'training_halted', ...why })]);
     expect(await trainer.answer(rivals[0]!)).toEqual(saying(409, 'is halted: it only asks'));
     expect((await pipeline.client.status()).policies).toContainEqual(

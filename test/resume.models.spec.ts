@@ -42,7 +42,8 @@ async function live<T>(data: string, during: (client: Client) => Promise<T>): Pr
 const published = (client: Client) =>
   eventually(async () => {
     const rows = await client.rows<{ type: string; body: string }>(
-      'SELECT type, body FROM raw_checkpoint_events FINAL ORDER BY log_offset',
+      `SELECT type, body FROM raw_checkpoint_events FINAL
+       WHERE JSONExtractString(body, 'check') IN ('', 'gate') ORDER BY log_offset`,
     );
     expect(rows.map(({ type }) => type)).toEqual([
       'batch_sealed',
