@@ -53,3 +53,14 @@ export async function keepNewest(
   );
   return { ...cohort, arrived_from: oldestKept?.time ?? cohort.arrived_from };
 }
+
+/** Ends a cohort before its newest `count` episodes, which are then the next batch's first. */
+export async function leaveNewest(
+  client: ClickHouseClient,
+  cohort: Cohort,
+  count: number,
+): Promise<Cohort> {
+  if (count === 0) return cohort;
+  const { arrived_from } = await keepNewest(client, cohort, count);
+  return { ...cohort, arrived_until: arrived_from };
+}

@@ -24,8 +24,9 @@ let sealer: Sealer;
 async function open(
   batch: { min_episodes: number; max_episodes?: number; min_tokens?: number; max_wait?: string },
   reward?: RewardSettings,
+  gate?: { held_out: number },
 ) {
-  const policies = { tab: { batch, reward } };
+  const policies = { tab: { batch, reward, gate } };
   pipeline = await SteppedPipeline.open({ log: { partitions: 3 }, policies });
   warehouse = new EmbeddedWarehouse(scratchFolder());
   artifacts = new Artifacts(scratchFolder());
@@ -93,6 +94,18 @@ describe('a batch', () => {
       { episode_id: 'a', tokens: [1, 2], loss_mask: [0, 1], logprobs: [0, -3], advantage: 0.5 },
       { episode_id: 'b', ...served, temperature: 1, reward: -0.25, advantage: -0.5 },
     ]);
+  });
+
+  it('leaves the held-out episodes for the next, and waits for enough without them', async () => {
+    await open({ min_episodes: 2 }, undefined, { held_out: 2 });
+    for (const [time, id] of ['a', 'b', 'c'].entries()) {
+      await pipeline.send(time, ...completion(id, 'accepted'));
+    }
+    expect(await sealAt(10)).toBeNull();
+    await pipeline.send(11, ...completion('d', 'accepted'));
+    expect(episodesOf(await sealAt(20))).toEqual(['a', 'b']);
+    expect(await statuses()).toMatchObject({ c: 'ready', d: 'ready' });
+    expect(releases.of('tab').sealedUntil).toBe(EPOCH + 2);
   });
 
   it("adds a step's own reward to its advantage", async () => {

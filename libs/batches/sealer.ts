@@ -8,7 +8,13 @@ import type { ReleaseCommand } from '../release/decide.js';
 import { namesOf, recentOf, type Release } from '../release/release.js';
 import type { Warehouse } from '../warehouse/warehouse.js';
 import { Closure } from './closure.js';
-import { keepNewest, summariseCohort, type Cohort, type CohortSummary } from './cohort.js';
+import {
+  keepNewest,
+  leaveNewest,
+  summariseCohort,
+  type Cohort,
+  type CohortSummary,
+} from './cohort.js';
 import { watchInflow, type Inflow } from './inflow.js';
 import { writeBatch } from './parquet.js';
 import { triggerOf, type Size } from './trigger.js';
@@ -36,7 +42,7 @@ export class Sealer {
 
   /** Writes the next batch, if its cohort meets a trigger. */
   async trySeal(release: Release, signal: AbortSignal): Promise<ReleaseCommand | null> {
-    const { name, batch: settings } = this.policy;
+    const { name, gate, batch: settings } = this.policy;
     const whole: Cohort = {
       policy: name,
       checkpoints: recentOf(release),
@@ -49,13 +55,15 @@ export class Sealer {
     // Whatever closed before that time is on the log by now, so the warehouse need only catch up.
     await awaitConsumers(() => offsetsOf(this.log, WAREHOUSE), signal);
     const client = await this.warehouse.client();
-    const summary = await summariseCohort(client, whole);
+    const cohort = await leaveNewest(client, whole, gate.held_out);
+    const summary = await summariseCohort(client, cohort);
     const reason = triggerOf(summary, whole.arrived_until, settings);
-    if (reason) return this.write(release, whole, summary, reason);
+    if (reason) return this.write(release, cohort, summary, reason);
 
     const closed = await summariseCohort(client, { ...whole, arrived_until: END_OF_TIME });
-    const first_arrival = summary.episodes > 0 ? summary.first_arrival : whole.arrived_until;
-    this.short = { cohort: whole, size: { ...closed, first_arrival }, inflow };
+    const first_arrival = summary.episodes > 0 ? summary.first_arrival : cohort.arrived_until;
+    const episodes = closed.episodes - gate.held_out;
+    this.short = { cohort: whole, size: { ...closed, episodes, first_arrival }, inflow };
     return null;
   }
 

@@ -10,6 +10,7 @@ import { registrySettings } from '../registry/settings.js';
 import { MODES, releaseSettings } from '../release/settings.js';
 import { paysForSuggestions, type RewardDefinition } from '../rewards/definition.js';
 import { defineReward, rewardSettings, settingsOf } from '../rewards/settings.js';
+import { sandboxSettings } from '../sandbox/settings.js';
 import {
   defaultMode,
   findModelConflicts,
@@ -55,6 +56,7 @@ export const configSchema = z.strictObject({
   model: modelSettings.prefault({}),
   follow_ups: followUpSettings.prefault({}),
   judge: judgeSettings.optional(),
+  sandbox: sandboxSettings.prefault({}),
   log: z
     .strictObject({
       partitions: z.int().min(1).max(256).optional(),
@@ -80,6 +82,8 @@ export type Policy = Required<Omit<z.output<typeof policySchema>, 'reward'>> & {
 };
 export type Config = Omit<z.output<typeof configSchema>, 'policies'> & {
   policies: Map<string, Policy>;
+  /** The file that it was read from, if any. */
+  file?: string;
 };
 
 /** Fills in what depends on other settings. `default` and `tab` always exist. */

@@ -108,7 +108,7 @@ log_level: WARN
 warehouse: {password: 0123}
 log: {kafka: {brokers: "a:1", tls: Yes, sasl: {mechanism: SCRAM_SHA_256, username: 1.0, password: Plain}}}
 policies: {Ide-2: {reward: Tab, mode: " Observe", window: 1 minute 30 secs}}`;
-    const config = loadConfig({ file: save(clean) });
+    const config = { ...loadConfig({ file: save(clean) }), file: expect.any(String) };
     expect(loadConfig({ file: save(Buffer.from(typed, 'latin1')) })).toEqual(config);
     expect(loadConfig({ file: save(Buffer.from(clean, 'utf16le').swap16()) })).toEqual(config);
     const env = { ONPOLICY_LOG_LEVEL: 'Warn\r', ONPOLICY_POLICIES__IDE_2__REWARD: 'TAB' };

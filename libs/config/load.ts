@@ -37,7 +37,7 @@ export function loadConfig({ file, env = {}, flags = {} }: ConfigSources): Confi
   const faults = config
     ? [...unapplied, ...findConflicts(config)]
     : result.error!.issues.flatMap((issue) => explain(issue, tree));
-  if (config && faults.length === 0) return config;
+  if (config && faults.length === 0) return { ...config, file };
   const where = file ? ` (${file}, ONPOLICY_* variables and flags)` : '';
   throw new InputError([`the configuration${where} is not valid:`, ...faults].join('\n  '));
 }

@@ -1,6 +1,7 @@
 import { checkArtifacts } from '../artifacts/check.js';
 import { artifactSettings, type Config } from '../config/config.js';
 import { describeError } from '../errors/errors.js';
+import { checkGate } from '../gate/doctor.js';
 import type { Log } from '../log/log.js';
 import { withDeadline } from '../processes/deadline.js';
 import { BUILTIN_IDS, byVersion } from '../registry/builtin-ids.js';
@@ -29,6 +30,7 @@ export async function examine(
     warehouse: warehouse ? checkWarehouse(warehouse, log) : Promise.resolve([UNOPENED]),
     artifacts: checkArtifacts(artifactSettings(config)),
     model: checkModel(config),
+    gate: checkGate(config),
   };
   const findings = Object.entries(checks).map(async ([subject, check]) =>
     withDeadline(check, DEADLINE_MS, 'it').catch((error: unknown): Finding[] => [

@@ -42,16 +42,21 @@ export const PROMPT_VERSION = createHash('sha256').update(INSTRUCTIONS).digest('
 /** How chat templates begin their control tokens, which a server would read even inside JSON. */
 const CONTROL_TOKEN = /<|\[(?=\/?[A-Z_]{3,}\])|[\u0085\u2028\u2029]/g;
 
-/** The user's words appear only as JSON strings on one line, which they cannot close. */
+/** Untrusted words appear only as JSON strings on one line, which they cannot close. */
+export function asEvidence(fields: object): string {
+  const escape = (mark: string): string => `\\u${mark.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return JSON.stringify(fields).replace(CONTROL_TOKEN, escape);
+}
+
 export function promptFor(
   followUp: Pick<FollowUp, 'text' | 'previous_reply' | 'interrupted'>,
 ): ChatMessage[] {
   const { text, previous_reply: reply, interrupted } = followUp;
-  const evidence = JSON.stringify({
+  const evidence = asEvidence({
     previous_reply: reply && clip(reply, LONGEST_REPLY),
     interrupted,
     message: clip(text ?? '', LONGEST_MESSAGE),
-  }).replace(CONTROL_TOKEN, (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, '0')}`);
+  });
   return [
     { role: 'system', content: INSTRUCTIONS },
     { role: 'user', content: evidence },
@@ -59,10 +64,8 @@ export function promptFor(
 }
 
 const VALUE = String.raw`(true|false|yes|no|(?:\d{1,9}(?:\.\d{1,20})?|\.\d{1,20})(?:e-\d{1,3})?)`;
-const FIELD = new RegExp(
-  String.raw`\bdissatisfied["'*]*\s*:\s*["']?${VALUE}(?![\w%/]|[.,]\d)`,
-  'g',
-);
+const fieldNamed = (name: string): RegExp =>
+  new RegExp(String.raw`\b${name}["'*]*\s*:\s*["']?${VALUE}(?![\w%/]|[.,]\d)`, 'g');
 const BARE = new RegExp(String.raw`^${VALUE}\.?$`);
 const WORDS: Partial<Record<string, number>> = { true: 1, yes: 1, false: 0, no: 0 };
 
@@ -70,11 +73,11 @@ const WORDS: Partial<Record<string, number>> = { true: 1, yes: 1, false: 0, no: 
  * The probability in a model's answer, or null. An answer with two different ones has none, since
  * one may be quoted from the user.
  */
-export function readVerdict(answer: string): number | null {
+export function readVerdict(answer: string, field = 'dissatisfied'): number | null {
   const said = answer.toLowerCase().split('</think>').at(-1)!.trim();
   if (said.startsWith('<think>')) return null;
   const bare = said.length < 32 ? BARE.exec(said) : null;
-  const matches = bare ? [bare] : [...said.matchAll(FIELD)];
+  const matches = bare ? [bare] : [...said.matchAll(fieldNamed(field))];
   const [value, ...others] = new Set(matches.map(([, word]) => WORDS[word!] ?? Number(word)));
   return value !== undefined && others.length === 0 && value <= 1 ? value : null;
 }

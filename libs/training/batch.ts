@@ -25,7 +25,8 @@ export interface Batch {
   readonly skippedRows: number;
 }
 
-function rowSchema(config: ModelConfig, maxBytes: number) {
+// eslint-disable-next-line @typescript-eslint/explicit-module-boundary-types -- `BatchRow` derives from it
+export function rowSchema(config: ModelConfig, maxBytes = machineMemory() / 2) {
   const { vocabularySize, contextLength } = config;
   const token = z.int().nonnegative().lt(vocabularySize, "outside the model's vocabulary");
   return z
@@ -57,7 +58,7 @@ export type BatchRow = z.output<ReturnType<typeof rowSchema>>;
 export async function readBatch(
   path: string,
   config: ModelConfig,
-  maxBytes = machineMemory() / 2,
+  maxBytes?: number,
 ): Promise<Batch> {
   const schema = rowSchema(config, maxBytes);
   const rows = await readColumns(path, Object.keys(schema.shape));

@@ -32,7 +32,7 @@ export class EvaluatorModule implements OnApplicationBootstrap {
     this.leadership.run('evaluator', (policy, append) => async (lead) => {
       const watch = new Watch(policy, this.log, this.warehouse);
       const judges: Record<string, Judge> = {
-        gate: (release) => Promise.resolve(this.gate.check(policy, release)),
+        gate: (release, signal) => this.gate.check(policy, release, signal),
         watch: (release, signal) => watch.look(release, signal),
       };
       await Promise.all(

@@ -1,27 +1,58 @@
-import { Injectable } from '@nestjs/common';
-import type { Policy } from '../../libs/config/config.js';
-import { judgeKl } from '../../libs/gate/kl.js';
-import { evaluated, type Finding } from '../../libs/gate/verdict.js';
+import { Inject, Injectable, type OnModuleInit } from '@nestjs/common';
+import type { Logger } from 'pino';
+import { Artifacts } from '../../libs/artifacts/artifacts.js';
+import type { Config, Policy } from '../../libs/config/config.js';
+import { Gate } from '../../libs/gate/gate.js';
+import { OffPolicy } from '../../libs/gate/off-policy/off-policy.js';
+import { unlessDropped } from '../../libs/gate/unless-dropped.js';
+import type { Log } from '../../libs/log/log.js';
 import type { CheckpointEvaluated } from '../../libs/records/types.js';
-import { isTrained, trialOf, type Release } from '../../libs/release/release.js';
+import type { Release } from '../../libs/release/release.js';
+import { Releases } from '../../libs/release/releases.js';
+import { Fleet } from '../../libs/serving/fleet.js';
+import { Warehouse } from '../../libs/warehouse/warehouse.js';
+import { CONFIG, LOG, LOGGER } from '../runtime/tokens.js';
 
 /** Judges a candidate before it gets any traffic. */
 @Injectable()
-export class GateService {
-  /** The verdict of the next check that the candidate lacks, if it lacks one. */
-  check({ gate, mode }: Policy, release: Release): CheckpointEvaluated | null {
-    const trial = trialOf(release);
-    if (!trial) return null;
-    const { candidate, checks } = trial;
-    if (!checks.gate) {
-      const none: Finding = { verdict: 'pass', reason: 'it has no KL' };
-      return evaluated(
-        candidate,
-        'gate',
-        isTrained(candidate) ? judgeKl(candidate, gate.max_kl) : none,
-      );
+export class GateService implements OnModuleInit {
+  private readonly gates = new Map<string, Gate>();
+
+  constructor(
+    @Inject(CONFIG) private readonly config: Config,
+    @Inject(LOGGER) private readonly logger: Logger,
+    @Inject(LOG) private readonly log: Log,
+    @Inject(Fleet) private readonly fleet: Fleet | null,
+    private readonly releases: Releases,
+    private readonly warehouse: Warehouse,
+    private readonly artifacts: Artifacts,
+  ) {}
+
+  /** A suite that cannot be run stops the start, rather than the first candidate hours later. */
+  async onModuleInit(): Promise<void> {
+    const { config, fleet } = this;
+    const offPolicy = new OffPolicy(config.model, this.log, this.warehouse, this.artifacts);
+    for (const policy of config.policies.values()) {
+      if (policy.mode === 'observe') continue;
+      this.gates.set(policy.name, await Gate.open(config, policy, { fleet, offPolicy }));
     }
-    if (mode !== 'release' || checks.probe || checks.gate.verdict !== 'pass') return null;
-    return evaluated(candidate, 'probe', { verdict: 'pass', reason: 'the controller loads it' });
+  }
+
+  /** The verdict of the next check that the candidate lacks, if it lacks one and still stands. */
+  async check(
+    { name }: Policy,
+    release: Release,
+    signal: AbortSignal,
+  ): Promise<CheckpointEvaluated | null> {
+    const gate = this.gates.get(name)!;
+    if (!gate.hasWork(release)) return null;
+    const result = await unlessDropped(this.releases, release, signal, (until) =>
+      gate.checkNext(release, until),
+    );
+    if (result) {
+      const { policy, checkpoint, check, verdict, reason } = result;
+      this.logger.info({ policy, checkpoint, check, verdict }, reason);
+    }
+    return result;
   }
 }

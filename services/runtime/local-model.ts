@@ -24,7 +24,9 @@ export async function withLocalModel(request: ModelRequest): Promise<Config> {
 
   const copies = copiesOf(config, services);
   // The controller reads the weights only to know their revision.
-  const weights = copies > 0 || runs('controller');
+  // The evaluator weighs held-out episodes with any model that the built-in trainer runs.
+  const weighs = runs('evaluator') && copiesOf(config, ['trainer']) > 0;
+  const weights = copies > 0 || runs('controller') || weighs;
   const folder = await obtainModel(source, onDownload, { weights, copies, device });
   const model = hubIdOf(folder);
   if (model) logger.info({ model, folder }, 'using a model from the hub');
