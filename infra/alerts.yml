@@ -79,6 +79,20 @@ groups:
         annotations:
           summary: 'The last batch of {{ $labels.policy }} failed or timed out. onpolicy status says why.'
 
+      - alert: OnpolicyReplicaNotReady
+        expr: min by (replica) (onpolicy_replica_ready) == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.replica }} is down or lacks an adapter. The controller's log says why."
+
+      - alert: OnpolicyServingFallback
+        expr: sum by (policy) (increase(onpolicy_fallbacks_total[2m])) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: 'The base model answers for {{ $labels.policy }}, since no replica has its adapter.'
+
       - alert: OnpolicyCycleSlow
         expr: >-
           sum by (policy) (increase(onpolicy_cycle_seconds_sum[1d]))

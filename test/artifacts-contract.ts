@@ -104,6 +104,22 @@ export function artifactsContract(newStore: () => StoreUnderTest): void {
     expect(filesIn(await reader.get(artifact))).toEqual({ weights: 'abc' });
   });
 
+  it('removes an artifact and no other, but evicts only what a bucket keeps', async () => {
+    const [batch] = await writer.put('p/a.parquet', file('abc'));
+    const [adapter] = await writer.put('p/a', folder({ config: 'a', weights: 'bc' }));
+    expect(await writer.evict(adapter.uri)).toBe(Boolean(own.s3));
+    expect(filesIn(await writer.get(adapter))).toEqual({ config: 'a', weights: 'bc' });
+    // The adapter's uri is the start of the batch's.
+    expect([await writer.remove(adapter.uri), await writer.remove(adapter.uri)]).toEqual([
+      true,
+      false,
+    ]);
+    await expectLost(adapter, 'is missing');
+    expect(readFileSync(await reader.get(batch), 'utf8')).toBe('abc');
+    expect(await reader.remove(batch.uri)).toBe(true);
+    await expectLost(batch, 'is missing');
+  });
+
   it('leaves nothing of a write that failed or made no file', async () => {
     const failing = writer.put('p/a', async (path) => {
       await writeFile(path, 'half');

@@ -116,6 +116,11 @@ const CALLS: [string, number, unknown?][] = [
   ['POST /v1/policies/{name=tab}/requests', 200, { action: 'pause', reason: 'r' }],
   ['POST /v1/policies/{name=tab}/requests', 409, { action: 'rollback', reason: 'r' }],
   ['GET /v1/explain?episode_id=e&conversation_id=e', 200],
+  [
+    'POST /v1/policies/{name=none}/proposals',
+    404,
+    { checkpoint: 'c', url: 'http://127.0.0.1', reason: 'r' },
+  ],
   ['GET /v1/explain?episode_id=none', 404],
   ['POST /v1/audit', 200, { policy: 'tab', episodes: 10 }],
   ['POST /v1/rescore', 200, { policy: 'tab', reward: 'agent', since: '2020-01-01T00:00Z' }],

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { mkdir, readdir, rm, stat } from 'node:fs/promises';
+import { mkdir, readdir, rename, rm, stat } from 'node:fs/promises';
 import { dirname, join, resolve, sep } from 'node:path';
 import { errorCode, InputError } from '../errors/errors.js';
 import type { Bucket } from './bucket.js';
@@ -73,6 +73,17 @@ export class Artifacts {
     return path;
   }
 
+  /** Deletes an artifact for good, and gives whether there was one. */
+  async remove(uri: string): Promise<boolean> {
+    const wasLocal = await this.removeLocal(uri);
+    return ((await this.bucket?.remove(uri)) ?? false) || wasLocal;
+  }
+
+  /** Deletes the cache's copy, and gives whether there was one. A store with no bucket has none. */
+  async evict(uri: string): Promise<boolean> {
+    return this.bucket !== undefined && (await this.removeLocal(uri));
+  }
+
   /** Removes the drafts that crashes left over a day ago. It is safe beside other writers. */
   async sweep(): Promise<void> {
     for (const name of (await readdir(this.staging).catch(unlessGone)) ?? []) {
@@ -109,6 +120,17 @@ export class Artifacts {
     } finally {
       await rm(draft, { recursive: true, force: true });
     }
+  }
+
+  /** It is moved away first, so that nobody finds half of it. */
+  private removeLocal(uri: string): Promise<boolean> {
+    const path = this.pathOf(uri);
+    return this.withDraft((draft) =>
+      rename(path, draft).then(
+        () => true,
+        (error: unknown) => Boolean(unlessGone(error)),
+      ),
+    );
   }
 
   private async place(draft: string, path: string): Promise<void> {

@@ -3,7 +3,12 @@ import { mkdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import { GetObjectCommand, paginateListObjectsV2, S3Client } from '@aws-sdk/client-s3';
+import {
+  DeleteObjectCommand,
+  GetObjectCommand,
+  paginateListObjectsV2,
+  S3Client,
+} from '@aws-sdk/client-s3';
 import { Upload } from '@aws-sdk/lib-storage';
 import { partsOf } from './files.js';
 import type { S3Settings } from './settings.js';
@@ -71,6 +76,20 @@ export class Bucket {
       }
     } catch (cause) {
       throw new Error(`cannot read ${this.addressOf(uri)}`, { cause });
+    }
+  }
+
+  /** Gives whether it held any part of the artifact. */
+  async remove(uri: string): Promise<boolean> {
+    try {
+      const parts = await this.list(uri);
+      for (const part of parts) {
+        const object = { Bucket: this.settings.bucket, Key: this.keyOf(uri, part) };
+        await this.client.send(new DeleteObjectCommand(object));
+      }
+      return parts.length > 0;
+    } catch (cause) {
+      throw new Error(`cannot delete ${this.addressOf(uri)}`, { cause });
     }
   }
 

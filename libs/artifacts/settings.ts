@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { duration } from '../config/duration.js';
 
 const endpoint = z
   .url({ protocol: /^https?$/, error: 'must be an http:// or https:// address' })
@@ -23,6 +24,16 @@ export const s3Settings = z
   );
 
 export type S3Settings = z.output<typeof s3Settings>;
+
+export const pruningSettings = z.object({
+  retention: z
+    .union([z.literal('forever'), duration], 'must be a duration such as 30d, or forever')
+    .prefault('30d'),
+  /** How many of the live checkpoint's ancestors keep their adapters, however old. */
+  rollback_depth: z.int().min(1).default(10),
+});
+
+export type PruningSettings = z.output<typeof pruningSettings>;
 
 export interface ArtifactSettings {
   /** The store itself or, with `s3`, a cache of it. */

@@ -10,10 +10,11 @@ import type { Rescored } from '../history/comparison.js';
 import type { Explanation } from '../history/explain.js';
 import type { auditRequest, rescoreRequest } from '../history/requests.js';
 import { awaitConsumers, GROUPS, type ConsumerOffsets } from '../log/lag.js';
-import type { BatchSealed } from '../records/types.js';
+import type { BatchSealed, ModelProposed } from '../records/types.js';
 import type { Operation, operatorRequest } from '../release/requests.js';
 import type { Mode } from '../release/settings.js';
 import type { Cycle } from '../release/release.js';
+import type { proposalRequest } from '../serving/proposal.js';
 
 /** The answer to `GET /v1/status`. */
 export interface Status {
@@ -143,6 +144,10 @@ export class Client {
   /** Waits for the controller's answer, for `wait` seconds at most. Throws what is refused at once. */
   operate(policy: string, request: z.input<typeof operatorRequest>): Promise<Operation> {
     return this.post(`/v1/policies/${encodeURIComponent(policy)}/requests`, request);
+  }
+
+  propose(policy: string, request: z.input<typeof proposalRequest>): Promise<ModelProposed> {
+    return this.post(`/v1/policies/${encodeURIComponent(policy)}/proposals`, request);
   }
 
   /** Resolves once all that was acknowledged so far has passed each stage, and shows in SQL. */

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { z } from 'zod';
-import { s3Settings, type ArtifactSettings } from '../artifacts/settings.js';
+import { pruningSettings, s3Settings, type ArtifactSettings } from '../artifacts/settings.js';
 import { batchSettings } from '../batches/settings.js';
 import { followUpSettings } from '../follow-ups/settings.js';
 import { gateSettings } from '../gate/settings.js';
@@ -67,7 +67,11 @@ export const configSchema = z.strictObject({
   registry: registrySettings.optional(),
   warehouse: warehouseSettings.prefault({}),
   artifacts: z
-    .strictObject({ folder: z.string().min(1).optional(), s3: s3Settings.optional() })
+    .strictObject({
+      folder: z.string().min(1).optional(),
+      s3: s3Settings.optional(),
+      ...pruningSettings.shape,
+    })
     .prefault({}),
   dedup_horizon: duration.prefault('24h'),
   policies: z.record(policyName, policySchema.prefault({})).default({}),
@@ -134,7 +138,7 @@ export function findConflicts(config: Config): string[] {
 }
 
 export function artifactSettings({ data, artifacts }: Config): ArtifactSettings {
-  return { ...artifacts, folder: artifacts.folder ?? join(data, 'artifacts') };
+  return { folder: artifacts.folder ?? join(data, 'artifacts'), s3: artifacts.s3 };
 }
 
 /** The settings that decide rewards, as a configuration of their own. */

@@ -41,6 +41,7 @@ export const TOKEN_REASONS = [
   'constrained_sampling',
   'misaligned_tokens',
   'raw_logprobs',
+  'other_model',
   'unknown_token',
   'too_long',
   'mixed_checkpoints',

@@ -34,6 +34,7 @@ export const EXCLUSIONS = new Map(
     branched: 'a call in the middle of the turn has several answers',
     upstream_error: 'the model server failed or refused a call',
     cancelled: 'the client hung up before the completion was done',
+    other_model: 'a proposed model served it, whose tokens are not those of the model in training',
     unknown_token: "a token is outside the model's vocabulary",
     too_long: "an inference is longer than the model's context",
     private: 'one of its events was private',

@@ -13,6 +13,7 @@ const served = inference.fields.filter(({ name }) => ['id', ...SERVED].includes(
 const assigned = {
   checkpoint: string,
   model: described("The checkpoint's name on the model server.", nullable(string)),
+  'url?': described("A proposed model's server, to ask in place of the pipeline's own.", string),
   arm: oneOf(...ARMS),
   rollout_id: described('Null while there is no canary.', nullable(string)),
 };

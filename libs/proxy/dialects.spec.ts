@@ -181,7 +181,7 @@ describe('SGLang', () => {
     await post({ prompt: 'p' });
     expect(requests).toMatchObject([
       { path: '/load_lora_adapter', body: { lora_name: 'default-0001', lora_path: '/a' } },
-      { body: { model: 'coder:default-0001' } },
+      { body: { model: 'coder:default-0001.h' } },
     ]);
   });
 });
@@ -256,7 +256,8 @@ describe('an unknown server', () => {
     const { url, requests } = await standIn('acme', () => plain);
     const { post, checkpoints } = await bareProxy({ model: { url, dialect: 'openai' } });
     checkpoints.unshift('default-0001');
-    expect([(await post({ messages })).status, requests]).toEqual([503, []]);
+    expect((await post({ messages })).headers.get('x-onpolicy-checkpoint')).toBe('base');
+    expect(requests).toMatchObject([{ body: { model: 'coder' } }]);
   });
 });
 

@@ -9,6 +9,8 @@ export interface Assignment {
   checkpoint: string;
   /** The checkpoint's name on the model server. Null when the pipeline knows no server. */
   model: string | null;
+  /** Only for a model that is deployed elsewhere: its server, in place of the pipeline's own. */
+  url?: string;
   /** Null for a caller who gave no id to draw by, and so is in no comparison. */
   arm: (typeof ARMS)[number] | null;
   /** Shared by the arms that are being compared. Null while there is no canary. */
@@ -52,10 +54,10 @@ export interface Caller {
 export function assign({ policy, unit, arms }: Split, caller: Caller): Assignment {
   const id = (unit === 'user' ? caller.user_id : null) ?? caller.conversation_id;
   const live = arms.at(-1)!;
-  const { checkpoint, model, arm, rollout_id } = id
+  const { checkpoint, model, url, arm, rollout_id } = id
     ? (arms.find(({ salt, share }) => draw(salt, id) < share) ?? live)
     : { ...live, arm: null, rollout_id: null };
-  return { policy, checkpoint, model, arm, rollout_id };
+  return { policy, checkpoint, model, ...(url && { url }), arm, rollout_id };
 }
 
 /**

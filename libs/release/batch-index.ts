@@ -1,4 +1,9 @@
-import type { BatchSealed, CheckpointPublished, TrainingFailed } from '../records/types.js';
+import type {
+  BatchSealed,
+  CheckpointPublished,
+  ModelProposed,
+  TrainingFailed,
+} from '../records/types.js';
 import type { ReleaseEvent } from './release.js';
 
 export type Answer = CheckpointPublished | TrainingFailed;
@@ -8,13 +13,17 @@ export interface IndexedBatch {
   answer?: Answer;
 }
 
-/** Every batch and its answer, which a release forgets as it moves on. */
+/** Every batch, answer and proposal, which a release forgets as it moves on. */
 export class BatchIndex {
   private readonly batches = new Map<string, IndexedBatch>();
   private readonly checkpoints = new Map<string, CheckpointPublished>();
+  private readonly proposals = new Map<string, ModelProposed>();
 
   /** Takes only the events that moved their release, so a batch has one answer. */
   add(event: ReleaseEvent): void {
+    if (event.type === 'model_proposed' && !this.proposal(event.policy, event.checkpoint)) {
+      this.proposals.set(`${event.policy}/${event.checkpoint}`, event);
+    }
     if (!('batch_id' in event)) return;
     const key = `${event.policy}/${event.batch_id}`;
     if (event.type === 'batch_sealed') this.batches.set(key, { sealed: event });
@@ -26,6 +35,14 @@ export class BatchIndex {
 
   batch(policy: string, batch_id: string): IndexedBatch | undefined {
     return this.batches.get(`${policy}/${batch_id}`);
+  }
+
+  all(): IndexedBatch[] {
+    return [...this.batches.values()];
+  }
+
+  proposal(policy: string, checkpoint: string): ModelProposed | undefined {
+    return this.proposals.get(`${policy}/${checkpoint}`);
   }
 
   published(): CheckpointPublished[] {

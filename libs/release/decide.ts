@@ -91,7 +91,7 @@ export function decide(state: Release, command: ReleaseCommand): ReleaseEvent[] 
     case 'start_lineage':
       if (command.base.base_revision === state.base) return [];
       return [
-        ...abandon(state, 'the base model changed'),
+        ...(state.base === null ? [] : abandon(state, 'the base model changed')),
         { type: 'lineage_started', policy, ...command.base },
       ];
   }

@@ -77,6 +77,9 @@ function apply(state: Release, event: ReleaseEvent): Release {
       return { ...collecting, proposals, lineage, liveSince: event.at };
     }
     case 'lineage_started':
+      // With no base on record there is no lineage to shelve.
+      if (state.base === null)
+        return { ...state, base: event.base_revision, sealedUntil: event.at };
       return state.base === event.base_revision
         ? state
         : withBase(withProposalRequeued(state), event);
@@ -154,7 +157,7 @@ function withBase(state: Release, { base_revision, at }: LineageStarted): Releas
     ...state,
     base: base_revision,
     lineage,
-    shelved: state.base === null ? others : { ...others, [state.base]: state.lineage },
+    shelved: { ...others, [state.base!]: state.lineage },
     liveSince: at,
     sealedUntil: Math.max(state.sealedUntil, at),
     cycle: { phase: 'collecting' },

@@ -196,7 +196,11 @@ describe('reconciling', () => {
     ];
     const [live, spare, foreign] = all.map(adapterName);
     const pass = (adapters: CheckpointPublished[], graceMs: number) =>
-      reconcile(fleet.replicas[0]!, { adapters, isOwn: (name) => name !== foreign, graceMs });
+      reconcile(fleet.replicas[0]!, {
+        adapters,
+        isOwn: (name) => name === live || name === spare,
+        graceMs,
+      });
     expect(await pass(all, 0)).toEqual([]);
     await pass([all[0]!], 60_000);
     expect(await adaptersOn(one.url)).toEqual([live, spare, foreign]);

@@ -2,6 +2,7 @@ import type { KnownModel } from '../model/identity.js';
 import { decide, type ReleaseCommand } from '../release/decide.js';
 import { evolve } from '../release/evolve.js';
 import { BASE, trialOf, type Checkpoint, type Release } from '../release/release.js';
+import type { Mode } from '../release/settings.js';
 
 /** Null for the base. Throws for a name that is neither promoted nor the candidate's. */
 export function checkpointOf(release: Release, name: string): Checkpoint | null {
@@ -14,24 +15,30 @@ export function checkpointOf(release: Release, name: string): Checkpoint | null 
 }
 
 /** What requests can reach now or after the next decision: live, its parent and the candidate. */
-export function routableOf(release: Release): Checkpoint[] {
+export function routableOf(release: Release, mode: Mode): Checkpoint[] {
   const trial = trialOf(release);
-  const hasFailed = trial && !trial.canary && trial.checks.probe?.verdict === 'fail';
-  return [
-    ...release.lineage.slice(-2).reverse(),
-    ...(trial && !hasFailed ? [trial.candidate] : []),
-  ];
+  const verdict = trial?.checks.probe?.verdict;
+  // Only a policy that releases has a server load what nobody has asked it to.
+  const isWanted = trial && (verdict ? verdict === 'pass' : mode === 'release');
+  return [...release.lineage.slice(-2).reverse(), ...(isWanted ? [trial.candidate] : [])];
 }
 
-/** The command that is due if the release belongs to another base model than this one. */
+/**
+ * The command that is due if the release belongs to another base model than this one. `first`
+ * stands in for the base of a release that has had no batch.
+ */
 export function newLineage(
-  { base }: Release,
+  release: Release,
   model: KnownModel | null,
   at: number,
+  first: string | null = null,
 ): ReleaseCommand | null {
-  if (!model?.revision || base === null || base === model.revision) return null;
+  const base = release.base ?? first;
+  // A proposed model that is live bars the batch that would have named the base.
+  const isUnnamed = release.base === null && release.lineage.length > 0;
+  if (!model?.revision || ((base ?? model.revision) === model.revision && !isUnnamed)) return null;
   const { name, revision } = model;
-  const reason = `the base model is now ${name} (${revision.slice(0, 12)}), not ${base.slice(0, 12)}`;
+  const reason = `the base model is ${isUnnamed ? '' : 'now '}${name} (${revision.slice(0, 12)})`;
   return { type: 'start_lineage', base: { base_model: name, base_revision: revision, at, reason } };
 }
 

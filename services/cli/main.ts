@@ -10,6 +10,7 @@ import { explainCommand } from './explain.js';
 import { exportCommand } from './export.js';
 import { followUpsCommand } from './follow-ups.js';
 import { importCommand } from './import.js';
+import { proposeCommand } from './propose.js';
 import { rebuildCommand } from './rebuild.js';
 import { reportCommand } from './report.js';
 import { rescoreCommand } from './rescore.js';
@@ -36,6 +37,7 @@ const commands = [
   sqlCommand,
   statusCommand,
   reportCommand,
+  proposeCommand,
   explainCommand,
   auditCommand,
   rescoreCommand,

@@ -1,5 +1,6 @@
-import { Inject, Injectable } from '@nestjs/common';
+import { Inject, Injectable, type OnModuleInit } from '@nestjs/common';
 import type { Logger } from 'pino';
+import type { Config } from '../../libs/config/config.js';
 import { describeError } from '../../libs/errors/errors.js';
 import type { Log } from '../../libs/log/log.js';
 import { pause } from '../../libs/processes/pause.js';
@@ -10,15 +11,19 @@ import { Fleet } from '../../libs/serving/fleet.js';
 import { restorable, reviveOn } from '../../libs/serving/restore.js';
 import { newLineage } from '../../libs/serving/routable.js';
 import { Jobs } from '../runtime/jobs.js';
-import { LOG, LOGGER } from '../runtime/tokens.js';
+import { CONFIG, LOG, LOGGER } from '../runtime/tokens.js';
+import { firstRevision } from './first-model.js';
 
 const RETRY_MS = 1000;
 const POLL_MS = 200;
 
 /** Gateways route by an event as soon as they read it, so the servers must be ready before. */
 @Injectable()
-export class AdaptersService {
+export class AdaptersService implements OnModuleInit {
+  private first: string | null = null;
+
   constructor(
+    @Inject(CONFIG) private readonly config: Config,
     @Inject(LOG) private readonly log: Log,
     @Inject(LOGGER) private readonly logger: Logger,
     @Inject(Fleet) private readonly fleet: Fleet | null,
@@ -26,9 +31,21 @@ export class AdaptersService {
     private readonly jobs: Jobs,
   ) {}
 
+  async onModuleInit(): Promise<void> {
+    const { data, log } = this.config;
+    const revision = this.fleet?.main.model?.revision;
+    // On Kafka, a process's folder says nothing of the log.
+    if (revision && !log.kafka) this.first = await firstRevision(data, revision);
+  }
+
   /** The command that comes before any other step, if the base model has changed. */
   newLineage(release: Release): ReleaseCommand | null {
-    return newLineage(release, this.fleet?.main.model ?? null, this.log.now());
+    return newLineage(
+      release,
+      this.fleet?.main.model ?? null,
+      Math.floor(this.log.now()),
+      this.first,
+    );
   }
 
   /**

@@ -70,8 +70,10 @@ export class ReplicasService implements OnModuleInit {
   private wanted(fleet: Fleet): Wanted | null {
     const own = new Set(this.releases.batches.published().map(adapterName));
     if (own.size === 0) return null;
-    const adapters = [...this.config.policies.keys()]
-      .flatMap((name) => routableOf(onModel(this.releases.of(name), fleet.main.model)))
+    const adapters = [...this.config.policies.values()]
+      .flatMap(({ name, mode }) =>
+        routableOf(onModel(this.releases.of(name), fleet.main.model), mode),
+      )
       .filter(isTrained)
       .filter((published) => !fleet.whyUnfit(published));
     return { adapters, isOwn: (name) => own.has(name), graceMs: this.config.model.unload_after };

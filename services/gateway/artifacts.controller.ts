@@ -6,6 +6,7 @@ import {
   Get,
   GoneException,
   HttpCode,
+  Inject,
   NotFoundException,
   Param,
   PayloadTooLargeException,
@@ -17,12 +18,16 @@ import { RouteConfig } from '@nestjs/platform-fastify';
 import type { FastifyRequest } from 'fastify';
 import { Artifacts, type Artifact } from '../../libs/artifacts/artifacts.js';
 import { partsOf } from '../../libs/artifacts/files.js';
+import { isExpired } from '../../libs/artifacts/pruning.js';
+import type { Config } from '../../libs/config/config.js';
 import { InputError } from '../../libs/errors/errors.js';
 import { quote } from '../../libs/errors/spelling.js';
 import { parseRequest } from '../../libs/history/requests.js';
 import { MAX_UPLOAD_BYTES, receive, sizeOf, uploadRequest } from '../../libs/publishing/upload.js';
+import type { BatchSealed } from '../../libs/records/types.js';
 import { Releases } from '../../libs/release/releases.js';
 import type { OwnProtocol } from '../runtime/http.js';
+import { CONFIG } from '../runtime/tokens.js';
 import { AnswersService } from './answers.service.js';
 import { fromLog, fromStore } from './outages.js';
 
@@ -33,6 +38,7 @@ const IDLE_MS = 60_000;
 @Controller('v1/policies/:name')
 export class ArtifactsController {
   constructor(
+    @Inject(CONFIG) private readonly config: Config,
     private readonly answers: AnswersService,
     private readonly releases: Releases,
     private readonly artifacts: Artifacts,
@@ -41,7 +47,7 @@ export class ArtifactsController {
   @Get('batches/:batch_id')
   async batch(@Param('name') name: string, @Param('batch_id') id: string): Promise<StreamableFile> {
     const { sealed } = await this.answers.find(name, id);
-    return send(await this.pathOf(sealed), 'application/vnd.apache.parquet');
+    return send(await this.pathOf(sealed, sealed), 'application/vnd.apache.parquet');
   }
 
   @Post('batches/:batch_id/upload')
@@ -101,15 +107,19 @@ export class ArtifactsController {
   private async folderOf(policy: string, checkpoint: string): Promise<string> {
     await fromLog(() => this.releases.catchUp());
     const published = this.releases.batches.checkpoint(policy, checkpoint);
-    if (published) return this.pathOf(published);
+    const batch = published && this.releases.batches.batch(policy, published.batch_id);
+    if (batch) return this.pathOf(published, batch.sealed);
     throw new NotFoundException(
       `the policy ${quote(policy)} has published no ${quote(checkpoint)}`,
     );
   }
 
-  private pathOf(artifact: Artifact): Promise<string> {
+  private pathOf(artifact: Artifact, sealed: BatchSealed): Promise<string> {
     return fromStore(this.artifacts.get(artifact)).catch((error: unknown) => {
-      throw error instanceof InputError ? new GoneException(error.message) : error;
+      if (!(error instanceof InputError)) throw error;
+      const isOld = isExpired(sealed, this.config.artifacts, Date.now());
+      const note = '; it is older than artifacts.retention, after which artifacts are pruned';
+      throw new GoneException(error.message + (isOld ? note : ''));
     });
   }
 }

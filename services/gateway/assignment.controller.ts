@@ -75,7 +75,8 @@ export class AssignmentController {
         await withDeadline(server.describe(), SERVER_TIMEOUT_MS, 'it').catch(() => undefined);
       }
       const { model } = fleet.placeOf(checkpoint, name);
-      return { ...arm, model: server.name === undefined ? null : model };
+      const elsewhere = server === fleet.main ? {} : { url: server.url };
+      return { ...arm, model: server.name === undefined ? null : model, ...elsewhere };
     });
     return { ...split, arms: await Promise.all(arms) };
   }

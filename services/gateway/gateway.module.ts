@@ -9,6 +9,7 @@ import { IntakeService } from './intake.service.js';
 import { OpenApiController } from './openapi.controller.js';
 import { OperatorsController } from './operators.controller.js';
 import { OtlpController } from './otlp.controller.js';
+import { ProposalsController } from './proposals.controller.js';
 import { ProxyController } from './proxy.controller.js';
 import { RegistryController } from './registry.controller.js';
 import { ReportController } from './report.controller.js';
@@ -28,6 +29,7 @@ import { StreamsController } from './streams.controller.js';
     OpenApiController,
     OperatorsController,
     OtlpController,
+    ProposalsController,
     ProxyController,
     RegistryController,
     ReportController,

@@ -14,6 +14,8 @@ import { withDeadline } from '../../libs/processes/deadline.js';
 import { pause } from '../../libs/processes/pause.js';
 import type { Recording } from '../../libs/proxy/exchange.js';
 import { Recorder } from '../../libs/proxy/recorder.js';
+import { Releases } from '../../libs/release/releases.js';
+import { markForeign } from '../../libs/serving/proposal.js';
 import { Jobs } from '../runtime/jobs.js';
 import { Metrics } from '../runtime/metrics.js';
 import { LOG, LOGGER } from '../runtime/tokens.js';
@@ -35,6 +37,7 @@ export class IntakeService implements OnApplicationBootstrap, OnApplicationShutd
     @Inject(LOGGER) private readonly logger: Logger,
     private readonly metrics: Metrics,
     private readonly jobs: Jobs,
+    private readonly releases: Releases,
   ) {
     this.recorder = new Recorder({
       append: (events) => this.write(events),
@@ -79,7 +82,7 @@ export class IntakeService implements OnApplicationBootstrap, OnApplicationShutd
 
   private async write(events: UsageEvent[]): Promise<void> {
     if (this.pendingBytes > MAX_PENDING_BYTES) throw new HttpException('the log is behind', 429);
-    const messages = events.map((event) => toMessage(event));
+    const messages = events.map((event) => toMessage(markForeign(event, this.releases.batches)));
     const bytes = messages.reduce((total, { value }) => total + value.length, 0);
     this.pendingBytes += bytes;
     try {

@@ -17,6 +17,7 @@ import { withLocalModel, type ModelRequest } from './local-model.js';
 import { Metrics } from './metrics.js';
 import { openParts, PartsModule, type Process } from './parts.js';
 import { HealthModule, ProbesModule } from './probes.js';
+import { PruningModule } from './pruning.module.js';
 import { probesOf } from './readiness.js';
 import { RetentionModule } from './retention.module.js';
 import { SERVICE_NAMES, type ServiceName } from './service-names.js';
@@ -84,6 +85,9 @@ async function startServices(process: Process, visiting: boolean, defer: Defer):
     ProbesModule.of(probesOf(parts)),
     ...services.flatMap((name) => MODULES[name] ?? []),
     ...(visiting || config.log.kafka ? [] : [RetentionModule]),
+    ...(visiting || !parts.artifacts
+      ? []
+      : [PruningModule.of(services.includes('controller') ? 'store' : 'cache')]),
   ];
   const app = await createHttpApp({ module: PipelineModule, imports }, config.host, logger);
   defer(() => app.close());

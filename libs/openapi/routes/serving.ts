@@ -1,4 +1,5 @@
-import { gives, json, type Route, type Routes } from '../route.js';
+import { proposalRequest } from '../../serving/proposal.js';
+import { bodyOf, gives, json, type Route, type Routes } from '../route.js';
 import { arrayOf, boolean, described, integer, named, object, string } from '../shapes.js';
 import type { Shape } from '../shapes.js';
 
@@ -61,6 +62,18 @@ export const serving: Routes = {
     id: 'getModel',
     summary: 'Give one policy as a model',
     replies: { 200: gives('As OpenAI gives a model.', object({ id: string })), ...NO_POLICY },
+  },
+  'POST /v1/policies/{name}/proposals': {
+    id: 'propose',
+    summary: 'Make a model that is deployed elsewhere a candidate',
+    body: bodyOf(proposalRequest),
+    replies: {
+      200: gives('The proposal is on the log.', named('ModelProposed')),
+      400: "The body is not valid, or the name is kept for the pipeline's own checkpoints.",
+      ...NO_POLICY,
+      409: 'The name has been used, or the mode of the policy is not `release`.',
+      503: 'The log is down. The request is safe to send again.',
+    },
   },
   'GET /v1/policies/{name}/assignment': {
     id: 'getAssignment',

@@ -1,0 +1,51 @@
+import { z } from 'zod';
+import type { UsageEvent } from '../events/input.js';
+import type { ModelProposed } from '../records/types.js';
+import type { BatchIndex } from '../release/batch-index.js';
+import { BASE, positionOf, trialOf, type Release } from '../release/release.js';
+import { reason } from '../release/requests.js';
+import { serverAddress } from './settings.js';
+
+export const proposalRequest = z.strictObject({
+  checkpoint: z
+    .string()
+    .regex(/^[a-z0-9][\w.-]{0,63}$/i, 'a name is up to 64 letters, digits, dots, dashes and _')
+    .describe('A new name, by which episodes and events will know the model.'),
+  url: serverAddress
+    .max(2000)
+    .refine((url) => !/[?#]/.test(url), 'cannot hold a query; a key goes in model.keys')
+    .describe('Its OpenAI-compatible server. The address is kept on the log.'),
+  model: z
+    .string()
+    .min(1)
+    .max(256)
+    .optional()
+    .describe('Its name on that server. Default: the first that the server lists.'),
+  reason,
+});
+
+/** Whether the name is one that the pipeline gives, or will give, to a checkpoint of its own. */
+export function isReserved(name: string, policies: Iterable<string>): boolean {
+  const stem = /^(.*)-\d{4,}$/.exec(name)?.[1]?.toLowerCase();
+  return name.toLowerCase() === BASE || [...policies].some((each) => each.toLowerCase() === stem);
+}
+
+/** Whether `earlier` proposes the same model and still stands, so that a caller may try again. */
+export function isRepeat(
+  proposal: ModelProposed,
+  earlier: ModelProposed,
+  release: Release,
+): boolean {
+  const { checkpoint, url, model } = earlier;
+  const stands =
+    release.proposals.includes(earlier) ||
+    trialOf(release, checkpoint) !== null ||
+    positionOf(release, checkpoint) >= 0;
+  return stands && url === proposal.url && model === proposal.model;
+}
+
+/** A proposed model has tokens of its own, which say nothing in the base model's vocabulary. */
+export function markForeign(event: UsageEvent, index: BatchIndex): UsageEvent {
+  if (event.type !== 'inference' || !index.proposal(event.policy, event.checkpoint)) return event;
+  return { ...event, untrainable: event.untrainable ?? 'other_model' };
+}
