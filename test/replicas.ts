@@ -24,6 +24,7 @@ export async function startFront(...servers: string[]) {
     onRequest: undefined as ((body: Body) => void) | undefined,
     onReply: undefined as ((reply: Reply) => void) | undefined,
     keys: new Set<string | undefined>(),
+    disconnect: () => server.closeAllConnections(),
     stop: () => server.close().closeAllConnections(),
   };
   const pass = async (path: string, sent: string): Promise<[number, string]> => {

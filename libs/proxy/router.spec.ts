@@ -34,7 +34,7 @@ it.each(['user', 'conversation'])('gives a %s its assignment during a canary', a
     new Set([`live ${CANDIDATE}`, `canary ${CANDIDATE}`]),
   );
   expect(requests.map(({ body }) => body.model)).toEqual(
-    assigned.map(({ arm }) => (arm === 'canary' ? CANDIDATE : 'coder')),
+    assigned.map(({ arm }) => (arm === 'canary' ? `${CANDIDATE}.h` : 'coder')),
   );
 });
 
