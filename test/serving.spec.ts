@@ -31,7 +31,13 @@ const checkpointsOn = async ({ url }: Front) =>
 
 /** Those of `tab` are greedy, so that they fill no batch. */
 async function ask(model = 'tab', user = 'ada') {
-  const request = { model, user, prompt: 'def', max_tokens: 1, temperature: Number(model !== 'tab') };
+  const request = {
+    model,
+    user,
+    prompt: 'def',
+    max_tokens: 1,
+    temperature: Number(model !== 'tab'),
+  };
   const { status, headers } = await pipeline.post('/v1/completions', request);
   const episode_id = headers.get('x-onpolicy-episode')!;
   const close = { id: 'close', conversation_id: episode_id, episode_id };
@@ -97,7 +103,8 @@ describe('a pipeline with two replicas behind a balancer', () => {
     const { model } = split.arms[0]!;
     expect(model).toMatch(/^tab-0002\.[0-9a-f]{16}$/);
     await forget(other.url);
-    const reloaded = () => eventually(async () => expect(await adaptersOn(other.url)).toContain(model));
+    const reloaded = () =>
+      eventually(async () => expect(await adaptersOn(other.url)).toContain(model));
     expect(await answersDuring(reloaded)).toEqual(['200 tab-0002']);
   });
 
@@ -106,7 +113,8 @@ describe('a pipeline with two replicas behind a balancer', () => {
     await trainer().event('checkpoint_promoted', 2);
     balancer.servers = [one.url];
     other.state = 'hung';
-    const rollBack = () => pipeline.client.operate('tab', { action: 'rollback', reason: 'r', wait: 60 });
+    const rollBack = () =>
+      pipeline.client.operate('tab', { action: 'rollback', reason: 'r', wait: 60 });
     expect(await answersDuring(rollBack)).toEqual(['200 tab-0003', '200 tab-0002']);
     await eventually(async () => expect(await checkpointsOn(one)).toEqual(['tab-0002']));
   });
@@ -141,7 +149,9 @@ describe('a pipeline with two replicas behind a balancer', () => {
       return { choices: [{ text: 'x', finish_reason: 'length', logprobs, ...tokens }] };
     });
     const propose = (checkpoint: string, address = url) =>
-      replyOf(pipeline.post('/v1/policies/default/proposals', { checkpoint, url: address, reason: 'r' }));
+      replyOf(
+        pipeline.post('/v1/policies/default/proposals', { checkpoint, url: address, reason: 'r' }),
+      );
     for (const name of ['Base', 'default-0007', 'tab-12345']) {
       expect(await propose(name)).toEqual([400, expect.stringContaining('is kept for')]);
     }
@@ -164,7 +174,9 @@ describe('a pipeline with two replicas behind a balancer', () => {
     expect(requests.at(-1)!.body).toMatchObject({ model: 'coder', return_token_ids: true });
     expect(requests.filter(({ authorization }) => authorization)).toEqual([]);
     expect(
-      await pipeline.query("SELECT DISTINCT excluded_reason FROM episodes WHERE checkpoint = 'big'"),
+      await pipeline.query(
+        "SELECT DISTINCT excluded_reason FROM episodes WHERE checkpoint = 'big'",
+      ),
     ).toEqual([{ excluded_reason: 'other_model' }]);
 
     await pipeline.client.operate('default', { action: 'promote', reason: 'r', wait: 60 });

@@ -27,6 +27,8 @@ export interface Status {
     min_episodes: number;
     explore_share: number;
     live: string;
+    /** If the live checkpoint is a proposed model. No batch is sealed meanwhile. */
+    live_url: string | null;
     phase: Cycle['phase'];
     batches: number;
     trainer: BatchSealed['trainer'];

@@ -1,7 +1,8 @@
 import type { KnownModel } from '../model/identity.js';
+import type { ModelProposed } from '../records/types.js';
 import { decide, type ReleaseCommand } from '../release/decide.js';
 import { evolve } from '../release/evolve.js';
-import { BASE, trialOf, type Checkpoint, type Release } from '../release/release.js';
+import { BASE, isTrained, trialOf, type Checkpoint, type Release } from '../release/release.js';
 import type { Mode } from '../release/settings.js';
 
 /** Null for the base. Throws for a name that is neither promoted nor the candidate's. */
@@ -12,6 +13,11 @@ export function checkpointOf(release: Release, name: string): Checkpoint | null 
     release.lineage.find(({ checkpoint }) => checkpoint === name);
   if (!found) throw new Error(`${name} is neither promoted nor a candidate of ${release.policy}`);
   return found;
+}
+
+export function liveElsewhere({ lineage }: Release): ModelProposed | null {
+  const live = lineage.at(-1);
+  return live && !isTrained(live) ? live : null;
 }
 
 /** What requests can reach now or after the next decision: live, its parent and the candidate. */

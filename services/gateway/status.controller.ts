@@ -10,6 +10,7 @@ import { liveOf } from '../../libs/release/release.js';
 import { Releases } from '../../libs/release/releases.js';
 import { nameOf } from '../../libs/rewards/settings.js';
 import { ModelServer } from '../../libs/serving/model-server.js';
+import { liveElsewhere } from '../../libs/serving/routable.js';
 import { Warehouse } from '../../libs/warehouse/warehouse.js';
 import { CONFIG, LOG } from '../runtime/tokens.js';
 import { IntakeService } from './intake.service.js';
@@ -42,6 +43,7 @@ export class StatusController {
           min_episodes: batch.min_episodes,
           explore_share: explore.share,
           live,
+          live_url: liveElsewhere(release)?.url ?? null,
           phase: cycle.phase,
           batches,
           trainer,

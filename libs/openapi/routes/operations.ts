@@ -16,6 +16,10 @@ const policyStatus = object({
   mode: oneOf('observe', 'train', 'release'),
   window_ms: integer,
   live: described('The checkpoint that serves.', string),
+  live_url: described(
+    'If a proposed model is live. No batch is sealed meanwhile.',
+    nullable(string),
+  ),
   phase: string,
   batches: integer,
   trainer: oneOf('builtin', 'external'),
