@@ -53,7 +53,7 @@ it('judges a trained checkpoint on a suite and on held-out episodes, and records
     expect(checks).toMatchObject([
       { check: 'kl', verdict: 'pass' },
       { check: 'probe', verdict: 'pass' },
-      { check: 'suite:js', measurements: { tasks: 12, errors: 0, incumbent_errors: 0 } },
+      { check: 'suite:js', measurements: { tasks: 24, errors: 0, incumbent_errors: 0 } },
       { check: 'off_policy', verdict: 'pass', measurements: { episodes: 96 } },
       { check: 'gate', verdict: 'pass' },
     ]);

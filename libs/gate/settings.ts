@@ -27,7 +27,14 @@ const offPolicySettings = z.strictObject({
 
 export const gateSettings = z.strictObject({
   max_kl: z.number().positive().default(0.5),
-  suites: z.record(suiteName, z.union([fileAlone, suiteSettings])).default({}),
+  suites: z
+    .record(suiteName, z.union([fileAlone, suiteSettings]), {
+      error: (issue) =>
+        issue.code === 'invalid_type'
+          ? 'must give each suite a name, as in `basics: basics.jsonl`'
+          : undefined,
+    })
+    .default({}),
   judge: judgeSettings.optional(),
   held_out: z.int().min(0).default(0),
   off_policy: offPolicySettings.prefault({}),

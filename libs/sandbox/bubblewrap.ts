@@ -30,9 +30,10 @@ export function bubblewrapOptions({ folder, readOnly, hidden }: View): string[] 
   ];
   return [
     ...['--unshare-all', '--die-with-parent', '--new-session', '--cap-drop', 'ALL'],
-    ...['--proc', '/proc', '--dev', '/dev', '--tmpfs', '/tmp'],
+    ...['--tmpfs', '/tmp'],
     // A later mount lies over an earlier one, so each comes after those of the folders above it.
     ...mounts.sort((a, b) => a.at.length - b.at.length).flatMap(({ options }) => options),
+    ...['--proc', '/proc', '--dev', '/dev'],
     ...['--bind', folder, WORK, '--chdir', WORK, '--setenv', 'HOME', '/tmp'],
     ...['--setenv', 'PATH', [...added.map((path) => join(path, 'bin')), ...SYSTEM_PATH].join(':')],
   ];

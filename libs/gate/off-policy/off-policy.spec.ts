@@ -109,8 +109,8 @@ describe('the off-policy estimate', () => {
 
   it.each([
     [{}, '41 held-out episodes, under 100'],
-    [{ max_episodes: 7 }, '7 held-out episodes'],
-    [{ max_tokens: 14 }, '2 held-out episodes'],
+    [{ min_ess: 30, max_episodes: 7 }, '7 held-out episodes'],
+    [{ min_ess: 30, max_tokens: 14 }, '2 held-out episodes'],
     [{ min_ess: 30, timeout: 1 }, 'the model did not answer in'],
   ])('is unknown with %j', async (settings, cause) => {
     expect(await estimate(settings)).toMatchObject({

@@ -1,6 +1,6 @@
 import type { Artifacts } from '../../artifacts/artifacts.js';
 import { Closure } from '../../batches/closure.js';
-import type { Cohort } from '../../batches/cohort.js';
+import { summariseCohort, type Cohort } from '../../batches/cohort.js';
 import type { Config, Policy } from '../../config/config.js';
 import { describeError, InputError } from '../../errors/errors.js';
 import { awaitConsumers, offsetsOf, WAREHOUSE } from '../../log/lag.js';
@@ -21,6 +21,7 @@ import type { WeighingJob } from './weigh.js';
 import type { WeighingMethods } from './worker.js';
 
 const WEIGHING = { name: 'off-policy', entry: 'libs/gate/off-policy/worker.js' };
+const EPISODE_COPIERS = WAREHOUSE.filter(({ topic }) => topic === 'usage' || topic === 'rewards');
 
 /** Estimates a candidate's reward from what its parent served after its batch had ended. */
 export class OffPolicy {
@@ -88,8 +89,12 @@ export class OffPolicy {
 
   private async count(cohort: Cohort, gate: Policy['gate'], signal: AbortSignal): Promise<number> {
     if (cohort.arrived_until <= cohort.arrived_from) return 0;
-    await awaitConsumers(() => offsetsOf(this.log, WAREHOUSE), signal);
-    return countWithin(await this.warehouse.client(), cohort, gate.off_policy);
+    await awaitConsumers(() => offsetsOf(this.log, EPISODE_COPIERS), signal);
+    const client = await this.warehouse.client();
+    // Too few need no look at their tokens.
+    const { episodes } = await summariseCohort(client, cohort);
+    const bounds = gate.off_policy;
+    return episodes < bounds.min_ess ? episodes : countWithin(client, cohort, bounds);
   }
 
   private async whyNot({ kind }: CheckpointPublished): Promise<string | null> {

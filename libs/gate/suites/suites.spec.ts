@@ -12,7 +12,10 @@ import { readTasks } from './read.js';
 import { taskSchema, type Attempt } from './task.js';
 
 const VALID = { prompt: 'p', match: { equals: 'a' } };
-const TOOLS = { messages: [{ role: 'user', content: 'c' }], tools: [{ type: 'function' }] };
+const TOOLS = {
+  messages: [{ role: 'user', content: 'c' }],
+  tools: ['edit', 'read'].map((name) => ({ type: 'function', function: { name } })),
+};
 const taskOf = (fields: object) => ({ ...taskSchema.parse(fields), id: 'id' });
 
 function fileOf(content: string | Buffer, name = 'suite.jsonl', folder = scratchFolder()) {
@@ -23,7 +26,7 @@ const linesOf = (...tasks: unknown[]) => tasks.map((task) => JSON.stringify(task
 
 describe('a suite file', () => {
   it.each([
-    ['completions', 12],
+    ['completions', 24],
     ['chat', 4],
   ])('is read from the example of %s', async (name, count) => {
     expect(await readTasks(packagePath(`examples/suites/${name}.jsonl`))).toHaveLength(count);
@@ -49,7 +52,8 @@ describe('a suite file', () => {
     [{ ...VALID, match: {} }, 'match: needs equals'],
     [{ ...VALID, match: { contains: '' } }, 'match.contains'],
     [{ ...VALID, match: { regex: '(' } }, 'match.regex: Invalid regular expression'],
-    [{ ...VALID, match: { tool: 't' } }, 'match.tool needs tools'],
+    [{ ...TOOLS, match: { tool: 'edti' } }, 'match.tool must name one of its tools'],
+    [{ ...TOOLS, tools: [{ type: 'function', function: {} }] }, 'tools.0.function.name'],
     [{ ...VALID, sampling: { n: 2 } }, 'sampling: unknown field "n"'],
     [{ ...VALID, command: { run: 'r', files: { '../a': '' } } }, 'command.files: "../a" must'],
     [{ ...VALID, command: { run: 'r', timeout: 5 } }, 'command.timeout: must be a duration'],

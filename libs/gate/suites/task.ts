@@ -67,13 +67,17 @@ const sampling = fields({
 });
 
 const role = z.enum(['system', 'developer', 'user', 'assistant', 'tool']);
+const tool = z.looseObject({
+  type: z.literal('function'),
+  function: z.looseObject({ name: text }),
+});
 const given = (...values: unknown[]): number => values.filter((one) => one !== undefined).length;
 
 export const taskSchema = fields({
   id: z.union([text, z.int().transform(String)], 'must be a text or an integer').optional(),
   prompt: text.optional(),
   messages: z.array(z.looseObject({ role })).min(1).optional(),
-  tools: z.array(z.looseObject({ type: text })).optional(),
+  tools: z.array(tool).optional(),
   sampling: sampling.default({}),
   match: match.optional(),
   command: command.optional(),
@@ -82,7 +86,10 @@ export const taskSchema = fields({
 })
   .refine((task) => given(task.prompt, task.messages) === 1, 'needs either prompt or messages')
   .refine((task) => !task.tools || task.messages, 'tools needs messages')
-  .refine((task) => !task.match?.tool || task.tools?.length, 'match.tool needs tools')
+  .refine(
+    ({ match, tools }) => !match?.tool || tools?.some((one) => one.function.name === match.tool),
+    'match.tool must name one of its tools',
+  )
   .refine((task) => given(task.match, task.command, task.judge) > 0, {
     error: 'needs a grader: match, command or judge',
   });
