@@ -54,7 +54,10 @@ export function compare(
     return say('unknown', 'which tells nothing: check the tasks');
   if (high < 0 && change < -margin) {
     const named = lost.slice(0, NAMED).map(({ id }) => `"${id}"`);
-    return say('fail', `worse by more than ${limit}, as on ${named.join(' and ')}`);
+    return say(
+      'fail',
+      `worse by more than ${limit}, as on ${new Intl.ListFormat('en-GB').format(named)}`,
+    );
   }
   if (low >= -margin) return say('pass', `within ${limit}`);
   return say('unknown', `too few tasks to tell whether it is within ${limit}`);
