@@ -3,7 +3,7 @@ import { distance, type Reading } from './logprobs.js';
 
 /** Rounding in bfloat16 can move logprobs by less than this, and do so alike in every repeat. */
 const ROUNDING = 0.1;
-const NOISE_FACTOR = 3;
+const NOISE_FACTOR = 2.5;
 
 /** What one replica showed of an adapter, as distances from its base model. */
 export interface Probed {

@@ -8,7 +8,7 @@ import { readSafetensors, writeSafetensors } from '../model/safetensors.js';
 import { mapValues } from '../model/tensor.js';
 
 /** About what it adds to each output of a projection, whose inputs are of size 1. */
-const STRENGTH = 1;
+const STRENGTH = 3;
 
 const scaling = z.object({ r: z.number().positive(), lora_alpha: z.number().positive() });
 
