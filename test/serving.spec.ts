@@ -127,6 +127,11 @@ describe('a pipeline with two replicas behind a balancer', () => {
     other.state = 'down';
     other.disconnect();
     await shows(0);
+    const findings = await pipeline.client.doctor();
+    expect(findings.filter(({ subject }) => subject.startsWith('model replica'))).toMatchObject([
+      { level: 'ok' },
+      { level: 'error', subject: `model replica ${other.url}` },
+    ]);
     other.state = 'up';
     await shows(1);
   });

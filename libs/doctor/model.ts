@@ -7,6 +7,7 @@ import { checkAdapters } from './adapters.js';
 import { checkDevice } from './device.js';
 import type { Finding } from './finding.js';
 import { checkModelFiles } from './model-files.js';
+import { checkReplicas } from './replicas.js';
 import { checkTokens } from './tokens.js';
 
 /** Checks the model's files and, if there is one, the outside server. */
@@ -35,7 +36,8 @@ export async function checkModel(config: Config): Promise<Finding[]> {
     const tokens = await checkTokens(server, served, config);
     const adapters = await checkAdapters(server, served, config, dir);
     const where = `${name}, served at ${url} in the ${served.dialect.name} dialect`;
-    return [finding('ok', where), ...findings, ...tokens, adapters];
+    const replicas = await checkReplicas(config.model, name);
+    return [finding('ok', where), ...findings, ...tokens, adapters, ...replicas];
   } catch (error) {
     const advice = 'check model.url and model.api_key, and that the server is up';
     return [finding('error', `${describeError(error)}: ${advice}`)];

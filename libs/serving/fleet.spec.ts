@@ -22,10 +22,13 @@ import type { RollBack } from '../release/decide.js';
 import { trialOf } from '../release/release.js';
 import { adapterName } from './adapter-name.js';
 import { Fleet } from './fleet.js';
+import { readLogprobs, type Reading } from './logprobs.js';
 import { ModelServer } from './model-server.js';
+import { probe } from './probe.js';
 import { reconcile } from './reconcile.js';
 import { restorable, reviveOn } from './restore.js';
 import { modelSettings } from './settings.js';
+import { writeWitness } from './witness.js';
 
 const { signal } = new AbortController();
 const artifacts = new Artifacts(scratchFolder());
@@ -127,6 +130,37 @@ describe('the probe', () => {
     dropAdapters(other, /^tab/);
     const { reason } = await fleet.prepare(await publish(strong()), signal);
     expect(reason).toContain(`${other.url} accepts tab-0001 and ignores it`);
+  });
+
+  it('is right in each of 2,000 trials with noise of up to 0.25 nats', async () => {
+    const { fleet } = await openFleet();
+    const published = await publish(small());
+    const [original, folder] = [await artifacts.get(published), scratchFolder()];
+    await writeWitness(original, folder);
+    await fleet.main.load('small', original);
+    await fleet.main.load('witness', folder);
+    const read = (name: string) => readLogprobs(fleet.main, name);
+    const [base, adapter, witness] = await Promise.all([
+      read(model.name),
+      read('small'),
+      read('witness'),
+    ]);
+    const random = seededRandom('trials');
+    const noisy = (reading: Reading) =>
+      reading.map(
+        (top) => new Map([...top].map(([token, value]) => [token, value + (random() - 0.5) / 2])),
+      );
+    const passes = async (shown: Reading, witnessed: Reading) => {
+      const trials = Array.from({ length: 2000 }, () =>
+        probe('small', {
+          ...{ base: noisy(base), baseAgain: noisy(base), adapter: noisy(shown) },
+          witness: async () => ({ reading: noisy(witnessed), changesModel: true }),
+        }),
+      );
+      return (await Promise.allSettled(trials)).filter(({ status }) => status === 'fulfilled')
+        .length;
+    };
+    expect([await passes(adapter, witness), await passes(base, base)]).toEqual([2000, 0]);
   });
 
   it('passes an adapter that changes nothing', async () => {
