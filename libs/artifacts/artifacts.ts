@@ -128,7 +128,10 @@ export class Artifacts {
     return this.withDraft((draft) =>
       rename(path, draft).then(
         () => true,
-        (error: unknown) => Boolean(unlessGone(error)),
+        (error: unknown) => {
+          unlessGone(error);
+          return false;
+        },
       ),
     );
   }
