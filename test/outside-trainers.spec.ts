@@ -270,7 +270,7 @@ describe('an outside trainer', () => {
     const publish = await trainer.prepare(batch, { 'model.safetensors': Buffer.from('any') });
     const full = { ...publish, kind: 'full', base_revision: 'f'.repeat(64) };
     expect(await trainer.answer(full)).toMatchObject([200, { kind: 'full' }]);
-    expect((await trainer.event('checkpoint_rejected')).reason).toContain('it is a full model');
+    expect((await trainer.event('checkpoint_rejected')).reason).toContain('onpolicy propose');
   });
 
   it('loses a batch that it does not answer in time', async () => {
