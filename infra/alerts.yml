@@ -93,6 +93,38 @@ groups:
         annotations:
           summary: 'The base model answers for {{ $labels.policy }}, since no replica has its adapter.'
 
+      - alert: OnpolicyTrainingHalted
+        expr: max by (policy) (onpolicy_held{kind="halted"}) == 1
+        labels: { severity: critical }
+        annotations:
+          summary: 'The monitors halted {{ $labels.policy }}: its reward may be at fault. onpolicy status says why.'
+
+      - alert: OnpolicySignalOutage
+        expr: max by (policy) (onpolicy_held{kind="coverage"}) == 1
+        labels: { severity: warning }
+        annotations:
+          summary: 'A signal of {{ $labels.policy }} changed sharply, so nothing is sealed or promoted. onpolicy status says what to do.'
+
+      - alert: OnpolicyPausedLong
+        expr: max by (policy) (onpolicy_held{kind="paused"}) == 1
+        for: 24h
+        labels: { severity: info }
+        annotations:
+          summary: '{{ $labels.policy }} has been paused for a day.'
+
+      - alert: OnpolicyAwaitingApproval
+        expr: max by (policy) (onpolicy_awaiting_approval) == 1
+        labels: { severity: info }
+        annotations:
+          summary: 'The candidate of {{ $labels.policy }} waits for onpolicy promote, or onpolicy rollback.'
+
+      - alert: OnpolicyWebhookFailing
+        expr: sum(increase(onpolicy_webhook_attempts_total{outcome!="delivered"}[10m])) > 5
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: The webhook does not take its events. The controller's log says why.
+
       - alert: OnpolicyCycleSlow
         expr: >-
           sum by (policy) (increase(onpolicy_cycle_seconds_sum[1d]))

@@ -115,6 +115,11 @@ const CALLS: [string, number, unknown?][] = [
   ],
   ['POST /v1/policies/{name=tab}/requests', 200, { action: 'pause', reason: 'r' }],
   ['POST /v1/policies/{name=tab}/requests', 409, { action: 'rollback', reason: 'r' }],
+  [
+    'POST /v1/policies/{name=tab}/exclusions',
+    200,
+    { since: '2020-01-01', until: '2020-01-02', reason: 'r' },
+  ],
   ['GET /v1/explain?episode_id=e&conversation_id=e', 200],
   [
     'POST /v1/policies/{name=none}/proposals',

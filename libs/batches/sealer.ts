@@ -1,11 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Artifacts } from '../artifacts/artifacts.js';
 import type { Policy } from '../config/config.js';
+import { checkCoverage } from '../coverage/check.js';
 import { awaitConsumers, offsetsOf, WAREHOUSE } from '../log/lag.js';
 import type { Log } from '../log/log.js';
 import type { KnownModel } from '../model/identity.js';
 import type { ReleaseCommand } from '../release/decide.js';
-import { namesOf, recentOf, type Release } from '../release/release.js';
+import { isTrained, namesOf, recentOf, type Release } from '../release/release.js';
 import type { Warehouse } from '../warehouse/warehouse.js';
 import { Closure } from './closure.js';
 import {
@@ -40,8 +41,9 @@ export class Sealer {
     this.closure = new Closure(log);
   }
 
-  /** Writes the next batch, if its cohort meets a trigger. */
+  /** Writes the next batch if its cohort meets a trigger, unless a signal's outage holds it. */
   async trySeal(release: Release, signal: AbortSignal): Promise<ReleaseCommand | null> {
+    if (!release.lineage.every(isTrained)) return null;
     const { name, gate, batch: settings } = this.policy;
     const whole: Cohort = {
       policy: name,
@@ -58,7 +60,11 @@ export class Sealer {
     const cohort = await leaveNewest(client, whole, gate.held_out);
     const summary = await summariseCohort(client, cohort);
     const reason = triggerOf(summary, whole.arrived_until, settings);
-    if (reason) return this.write(release, cohort, summary, reason);
+    signal.throwIfAborted();
+    if (reason) {
+      const hold = await checkCoverage(client, this.policy, release, whole.arrived_until);
+      return hold ?? this.write(release, cohort, summary, reason);
+    }
 
     const closed = await summariseCohort(client, { ...whole, arrived_until: END_OF_TIME });
     const first_arrival = summary.episodes > 0 ? summary.first_arrival : cohort.arrived_until;

@@ -10,6 +10,8 @@ import type { Rescored } from '../history/comparison.js';
 import type { Explanation } from '../history/explain.js';
 import type { auditRequest, rescoreRequest } from '../history/requests.js';
 import { awaitConsumers, GROUPS, type ConsumerOffsets } from '../log/lag.js';
+import type { Exclusion, exclusionRequest } from '../operating/exclusion.js';
+import type { Standing } from '../operating/standing.js';
 import type { BatchSealed, ModelProposed } from '../records/types.js';
 import type { Operation, operatorRequest } from '../release/requests.js';
 import type { Mode } from '../release/settings.js';
@@ -19,7 +21,7 @@ import type { proposalRequest } from '../serving/proposal.js';
 /** The answer to `GET /v1/status`. */
 export interface Status {
   model: string | null;
-  policies: {
+  policies: (Standing & {
     name: string;
     reward: string;
     mode: Mode;
@@ -36,7 +38,7 @@ export interface Status {
     failure: { batch_id: string; reason: string } | null;
     /** Why training is halted, if it is. */
     halted: string | null;
-  }[];
+  })[];
   /** Answers that the proxy gave since it started, but could not record. */
   unrecorded_inferences: number;
 }
@@ -150,6 +152,10 @@ export class Client {
 
   propose(policy: string, request: z.input<typeof proposalRequest>): Promise<ModelProposed> {
     return this.post(`/v1/policies/${encodeURIComponent(policy)}/proposals`, request);
+  }
+
+  exclude(policy: string, request: z.input<typeof exclusionRequest>): Promise<Exclusion> {
+    return this.post(`/v1/policies/${encodeURIComponent(policy)}/exclusions`, request);
   }
 
   /** Resolves once all that was acknowledged so far has passed each stage, and shows in SQL. */

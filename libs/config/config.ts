@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { pruningSettings, s3Settings, type ArtifactSettings } from '../artifacts/settings.js';
 import { batchSettings } from '../batches/settings.js';
+import { coverageSettings } from '../coverage/settings.js';
 import { followUpSettings } from '../follow-ups/settings.js';
 import { gateSettings } from '../gate/settings.js';
 import { judgeSettings } from '../judge/settings.js';
@@ -19,6 +20,7 @@ import {
 } from '../serving/settings.js';
 import { trainingSettings } from '../training/settings.js';
 import { warehouseSettings } from '../warehouse/settings.js';
+import { webhookSettings } from '../webhook/settings.js';
 import { duration, formatDuration } from './duration.js';
 
 const policySchema = z.strictObject({
@@ -29,6 +31,7 @@ const policySchema = z.strictObject({
   trainer: z.enum(['builtin', 'external']).default('builtin'),
   trainer_timeout: duration.optional(),
   batch: batchSettings.prefault({}),
+  coverage: coverageSettings.prefault({}),
   gate: gateSettings.prefault({}),
   ...releaseSettings,
   training: trainingSettings.prefault({}),
@@ -57,6 +60,7 @@ export const configSchema = z.strictObject({
   follow_ups: followUpSettings.prefault({}),
   judge: judgeSettings.optional(),
   sandbox: sandboxSettings.prefault({}),
+  webhook: webhookSettings.optional(),
   log: z
     .strictObject({
       partitions: z.int().min(1).max(256).optional(),

@@ -45,6 +45,7 @@ export const EXCLUSIONS = new Map(
     other_checkpoint:
       "when its cohort was sealed, its checkpoint was neither live nor the live one's parent",
     surplus: 'its cohort had more than `batch.max_episodes`, and the newest were taken',
+    excluded_period: 'it arrived in a period that an operator took out of training',
     training_failed: 'the trainer gave up on its batch, or none answered it in time',
   }),
 );

@@ -74,7 +74,8 @@ function apply(state: Release, event: ReleaseEvent): Release {
       if (position < 0) return state;
       const lineage = state.lineage.slice(0, position);
       const { proposals } = withProposalRequeued(state);
-      return { ...collecting, proposals, lineage, liveSince: event.at };
+      // A batch that was abandoned with its parent is no failure of the trainer's.
+      return { ...collecting, proposals, lineage, liveSince: event.at, failure: null };
     }
     case 'lineage_started':
       // With no base on record there is no lineage to shelve.
@@ -88,7 +89,12 @@ function apply(state: Release, event: ReleaseEvent): Release {
     case 'coverage_changed':
       return { ...withoutPass(state), outage: event };
     case 'period_excluded':
-      return { ...withoutPass(state), outage: null, excluded: [...state.excluded, event] };
+      return {
+        ...withoutPass(state),
+        outage: null,
+        failure: null,
+        excluded: [...state.excluded, event],
+      };
     case 'operator_requested':
       return withRequest(state, event);
     case 'request_refused': {
@@ -159,6 +165,7 @@ function withBase(state: Release, { base_revision, at }: LineageStarted): Releas
     lineage,
     shelved: { ...others, [state.base!]: state.lineage },
     liveSince: at,
+    failure: null,
     sealedUntil: Math.max(state.sealedUntil, at),
     cycle: { phase: 'collecting' },
   };

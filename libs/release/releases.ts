@@ -26,8 +26,10 @@ export class Releases {
     });
   }
 
+  /** The same object until an event moves the release, so identity tells whether one has. */
   of(policy: string): Release {
-    return this.states.get(policy) ?? initialRelease(policy);
+    if (!this.states.has(policy)) this.states.set(policy, initialRelease(policy));
+    return this.states.get(policy)!;
   }
 
   catchUp(wait?: Wait): Promise<void> {

@@ -53,12 +53,14 @@ FROM raw_checkpoint_events FINAL
 ORDER BY position
 LIMIT 1 BY policy, batch_id, if(is_answer, -1, position);
 
+-- A batch's id comes again only if the release ignored the sealing before, so the last one counts.
 CREATE OR REPLACE VIEW batches AS
-WITH argMinIf(body, position, type = 'batch_sealed') AS sealed
+WITH argMaxIf(body, position, type = 'batch_sealed') AS sealed
 SELECT
     policy,
     assumeNotNull(events.batch_id) AS batch_id,
-    minIf(at, type = 'batch_sealed') AS sealed_at,
+    maxIf(at, type = 'batch_sealed') AS sealed_at,
+    maxIf(position, type = 'batch_sealed') AS sealed_position,
     JSONExtractString(sealed, 'parent') AS parent,
     JSONExtract(sealed, 'checkpoints', 'Array(String)') AS served_by,
     fromUnixTimestamp64Milli(JSONExtractInt(sealed, 'arrived_from'), 'UTC') AS arrived_from,
@@ -73,11 +75,23 @@ WHERE events.batch_id IS NOT NULL
 GROUP BY policy, events.batch_id
 HAVING countIf(type = 'batch_sealed') > 0;
 
+CREATE OR REPLACE VIEW excluded_periods AS
+SELECT
+    at,
+    position,
+    policy,
+    fromUnixTimestamp64Milli(JSONExtractInt(body, 'arrived_from'), 'UTC') AS arrived_from,
+    fromUnixTimestamp64Milli(JSONExtractInt(body, 'arrived_until'), 'UTC') AS arrived_until,
+    reason
+FROM checkpoint_events
+WHERE type = 'period_excluded';
+
 CREATE OR REPLACE VIEW episode_rewards AS
 SELECT * EXCEPT (log_partition, log_offset, log_time) FROM raw_rewards FINAL;
 
 -- A batch is a span of arrival times and a list of checkpoints, so an episode's status follows
 -- from the log alone. Its cohort is that of the first batch that ends after it arrived.
+-- A period takes out whatever was not trained on before it was excluded. Nothing hides `private`.
 CREATE OR REPLACE VIEW episodes AS
 WITH coalesce(
     rewarded.excluded_reason,
@@ -88,12 +102,19 @@ WITH coalesce(
         cohort.produced IS NULL AND cohort.failure IS NOT NULL, 'training_failed',
         NULL
     )
-) AS exclusion
+) AS cause,
+arrayFilter(
+    period -> period.1 = rewarded.policy AND period.2 <= rewarded.arrived_at AND rewarded.arrived_at < period.3,
+    (SELECT groupArray((policy, arrived_from, arrived_until, position)) FROM excluded_periods)
+) AS periods,
+cause IS NULL AND cohort.produced IS NOT NULL AND cohort.sealed_position < arrayMin(period -> period.4, periods) AS was_trained,
+if(notEmpty(periods) AND NOT was_trained AND ifNull(cause, '') != 'private', 'excluded_period', cause) AS exclusion
 SELECT
     rewarded.policy AS policy,
     rewarded.* EXCEPT (policy, excluded_reason),
     multiIf(exclusion IS NOT NULL, 'excluded', cohort.produced IS NOT NULL, 'trained', 'ready') AS status,
     exclusion AS excluded_reason,
+    toBool(notEmpty(periods)) AS in_excluded_period,
     if(exclusion IS NULL, nullIf(cohort.batch_id, ''), NULL) AS batch_id
 FROM episode_rewards AS rewarded
 ASOF LEFT JOIN batches AS cohort

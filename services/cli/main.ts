@@ -6,11 +6,13 @@ import { packagePath } from '../../libs/package/paths.js';
 import { auditCommand } from './audit.js';
 import { demoCommand } from './demo.js';
 import { doctorCommand } from './doctor.js';
+import { excludeCommand } from './exclude.js';
 import { explainCommand } from './explain.js';
 import { exportCommand } from './export.js';
 import { followUpsCommand } from './follow-ups.js';
 import { importCommand } from './import.js';
 import { proposeCommand } from './propose.js';
+import { pauseCommand, promoteCommand, resumeCommand, rollbackCommand } from './operate.js';
 import { rebuildCommand } from './rebuild.js';
 import { reportCommand } from './report.js';
 import { rescoreCommand } from './rescore.js';
@@ -38,6 +40,11 @@ const commands = [
   statusCommand,
   reportCommand,
   proposeCommand,
+  promoteCommand,
+  rollbackCommand,
+  pauseCommand,
+  resumeCommand,
+  excludeCommand,
   explainCommand,
   auditCommand,
   rescoreCommand,

@@ -1,6 +1,7 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { duration } from '../../libs/config/duration.js';
 import { parseTime } from '../../libs/events/time.js';
+import type { Target } from './visit.js';
 
 export const integer =
   (least: number, most: number) =>
@@ -14,6 +15,19 @@ export const visiting = (name: string): Command =>
   new Command(name)
     .addOption(new Option('--url <url>', 'a running pipeline').conflicts('data'))
     .option('--data <dir>', "a pipeline's data folder");
+
+export interface Operating extends Target {
+  policy?: string;
+  reason: string;
+  json?: boolean;
+}
+
+/** A command whose act goes on the log. */
+export const operating = (name: string): Command =>
+  visiting(name)
+    .option('--policy <name>', 'needed only where several could be meant')
+    .option('--reason <text>', 'kept with the event', 'no reason was given')
+    .option('--json', 'print JSON');
 
 /** A command that works from the settings. */
 export const configured = (name: string): Command =>

@@ -7,7 +7,9 @@ import {
   type Exclusions,
 } from '../../libs/doctor/trainable-share.js';
 import { GROUPS, lagOf } from '../../libs/log/lag.js';
+import type { Standing } from '../../libs/operating/standing.js';
 import { sum } from '../../libs/stats/sum.js';
+import { rounded } from '../../libs/text/numbers.js';
 import { visiting } from './options.js';
 import { print, printable, printTable } from './terminal.js';
 import { visit, type Target } from './visit.js';
@@ -42,7 +44,9 @@ function status(options: Target & { json?: boolean }): Promise<void> {
       lag[group] = sum((await client.offsets(group)).map(lagOf));
     }
     // A stopped pipeline was opened without its model, so its modes are not known.
-    const policies = pipeline.policies.map((p) => ({ ...p, mode: running ? p.mode : null }));
+    const policies = pipeline.policies.map((p) =>
+      running ? p : { ...p, mode: null, waiting_for: null },
+    );
     const exclusions = await client.rows<Exclusions>(RECENT_EXCLUSIONS);
     const warnings = [
       ...pipeline.policies.flatMap(warnOfTraining),
@@ -78,6 +82,8 @@ function status(options: Target & { json?: boolean }): Promise<void> {
         ];
       }),
     );
+    const releases = policies.flatMap(describeRelease);
+    if (releases.length > 0) print(printable(`\n${releases.join('\n')}`));
     const excluded = ledger.filter((row) => row.excluded_reason !== null);
     if (excluded.length > 0) {
       print();
@@ -93,11 +99,25 @@ function status(options: Target & { json?: boolean }): Promise<void> {
   });
 }
 
-function warnOfTraining({ name, failure, halted }: Status['policies'][number]): string[] {
+function describeRelease({ name, candidate, waiting_for }: Standing & { name: string }): string[] {
+  const lines = waiting_for === null ? [] : [`${name} waits for ${waiting_for}`];
+  if (!candidate) return lines;
+  const { checkpoint, stage, stages, share, deadline } = candidate;
+  const canary =
+    deadline === null
+      ? 'it serves nobody yet'
+      : `stage ${stage} of ${stages}, share ${rounded(100 * share)}%, time limit ${new Date(deadline).toISOString()}`;
+  return [`${name} has the candidate ${checkpoint}: ${canary}`, ...lines];
+}
+
+function warnOfTraining({ name, failure, holds }: Status['policies'][number]): string[] {
   return [
-    failure && `${failure.batch_id} was not trained: ${failure.reason}`,
-    halted === null ? null : `the training of ${name} is halted: ${halted}`,
-  ].filter((warning) => warning !== null);
+    ...(failure ? [`${failure.batch_id} was not trained: ${failure.reason}`] : []),
+    ...holds.map(
+      ({ kind, reason }) =>
+        `the training of ${name} is ${kind === 'coverage' ? 'held' : kind}: ${reason}`,
+    ),
+  ];
 }
 
 function listOf(counts: Record<string, number>): string {
@@ -108,7 +128,7 @@ function listOf(counts: Record<string, number>): string {
 
 export function statusCommand(): Command {
   return visiting('status')
-    .description('show the policies, the ledger and the lag')
+    .description('show the policies, their releases, the ledger and the lag')
     .option('--json', 'print JSON')
     .action(status);
 }

@@ -23,7 +23,7 @@ export interface Visit {
 
 export class NoPipeline extends InputError {}
 
-type Intent = 'read' | 'write';
+type Intent = 'read' | 'write' | 'roll_back';
 type Work = (visit: Visit) => Promise<void>;
 
 /** How long a command waits for another that has the folder open. */
@@ -31,7 +31,8 @@ const TURN_MS = 60_000;
 
 /**
  * Runs `work` against a pipeline. A stopped one is started for the while, without its model, so
- * that every command has one path: HTTP. Only `write` may create a folder.
+ * that every command has one path: HTTP. Only `write` may create a folder, and only `roll_back`
+ * has a controller to answer it.
  */
 export async function visit(target: Target, intent: Intent, work: Work): Promise<void> {
   const deadline = Date.now() + TURN_MS;
@@ -70,11 +71,12 @@ async function visitOnce(target: Target, intent: Intent, work: Work): Promise<vo
     file: existsSync(saved) ? saved : undefined,
     flags: { data, port: 0 },
   });
+  const controller = intent === 'roll_back' ? (['controller'] as const) : [];
   const { startPipeline } = await import('../runtime/pipeline.js');
   const pipeline = await startPipeline({
     config,
     logger: createLogger(intent === 'write' ? 'warn' : 'error'),
-    services: ['gateway', 'scorer', 'rewarder', 'warehouse'],
+    services: ['gateway', 'scorer', 'rewarder', 'warehouse', ...controller],
     visiting: true,
   });
   try {

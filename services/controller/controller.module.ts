@@ -1,9 +1,12 @@
 import { Module } from '@nestjs/common';
 import { AdaptersService } from './adapters.service.js';
+import { AlertsService } from './alerts.service.js';
 import { ControllerService } from './controller.service.js';
-import { FailuresService } from './failures.service.js';
 import { ReplicasService } from './replicas.service.js';
+import { WebhookService } from './webhook.service.js';
 
 /** The only author of decisions on the checkpoints topic. */
-@Module({ providers: [ControllerService, AdaptersService, ReplicasService, FailuresService] })
+@Module({
+  providers: [ControllerService, AdaptersService, ReplicasService, AlertsService, WebhookService],
+})
 export class ControllerModule {}

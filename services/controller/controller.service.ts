@@ -1,20 +1,30 @@
 import { Inject, Injectable, type OnApplicationBootstrap } from '@nestjs/common';
 import type { Logger } from 'pino';
 import { Artifacts } from '../../libs/artifacts/artifacts.js';
+import { Closure } from '../../libs/batches/closure.js';
 import { Sealer } from '../../libs/batches/sealer.js';
 import type { Policy } from '../../libs/config/config.js';
+import { checkCoverage, restsOnSignals } from '../../libs/coverage/check.js';
+import { awaitConsumers, offsetsOf, WAREHOUSE } from '../../libs/log/lag.js';
 import type { Log } from '../../libs/log/log.js';
+import { pause } from '../../libs/processes/pause.js';
 import { decide, type ReleaseCommand } from '../../libs/release/decide.js';
 import { nextStep } from '../../libs/release/next-step.js';
+import type { Release } from '../../libs/release/release.js';
 import { Releases } from '../../libs/release/releases.js';
 import { ModelServer } from '../../libs/serving/model-server.js';
 import { Warehouse } from '../../libs/warehouse/warehouse.js';
+import { Jobs } from '../runtime/jobs.js';
 import { Leadership, type Append } from '../runtime/leadership.js';
 import { Metrics } from '../runtime/metrics.js';
 import { LOG, LOGGER } from '../runtime/tokens.js';
 import { AdaptersService } from './adapters.service.js';
 
 const POLL_MS = 200;
+const WATCH_MS = 1000;
+
+/** Gives the command that is due, once all that it needs is done. */
+type Planner = (release: Release, signal: AbortSignal) => Promise<ReleaseCommand | null>;
 
 /** Drives each policy's release: does what a step needs, then appends what was decided. */
 @Injectable()
@@ -28,51 +38,83 @@ export class ControllerService implements OnApplicationBootstrap {
     private readonly artifacts: Artifacts,
     private readonly adapters: AdaptersService,
     private readonly leadership: Leadership,
+    private readonly jobs: Jobs,
     private readonly metrics: Metrics,
   ) {}
 
   onApplicationBootstrap(): void {
-    this.leadership.run('controller', (policy, append) => {
-      const sealer = new Sealer(
-        policy,
-        this.log,
-        this.warehouse,
-        this.artifacts,
-        this.server?.model,
-      );
+    this.leadership.runInEveryMode('controller', (policy, append) => {
+      const plan = this.plannerFor(policy);
       return async (signal) => {
         await this.releases.catchUp();
-        const command = await this.prepare(policy, sealer, signal);
-        if (command) await this.execute(policy, command, append);
-        else await this.releases.catchUp({ waitMs: POLL_MS, signal });
+        const release = this.releases.of(policy.name);
+        const command = await this.nextCommand(release, plan, signal);
+        const isCurrent = this.releases.of(policy.name) === release && !signal.aborted;
+        if (command && isCurrent) await this.execute(release, command, append);
       };
     });
   }
 
-  private async prepare(
-    policy: Policy,
-    sealer: Sealer,
+  /**
+   * Null as soon as the release moves on. Whatever was under way is then left behind, its retries
+   * too, so that a rollback waits for neither the warehouse nor a model server.
+   */
+  private async nextCommand(
+    release: Release,
+    plan: Planner,
     signal: AbortSignal,
   ): Promise<ReleaseCommand | null> {
-    const release = this.releases.of(policy.name);
-    const step = this.adapters.newLineage(release) ?? nextStep(release, policy, this.log.now());
-    switch (step.type) {
-      case 'wait':
-        return null;
-      case 'collect':
-        return sealer.trySeal(release, signal);
-      default:
-        return this.adapters.prepare(release, step, signal);
+    const over = new AbortController();
+    const current = AbortSignal.any([signal, over.signal]);
+    let found: ReleaseCommand | null = null;
+    const attempt = async (): Promise<void> => {
+      const command = await plan(release, current);
+      if (!command || decide(release, command).length === 0) return pause(POLL_MS, current);
+      found = command;
+      over.abort();
+    };
+    const planning = this.jobs.loop(`controller ${release.policy}`, attempt, current);
+    try {
+      while (!current.aborted && this.releases.of(release.policy) === release) {
+        await this.releases.catchUp({ waitMs: WATCH_MS, signal: current });
+      }
+    } catch (error) {
+      if (!current.aborted) throw error;
+    } finally {
+      over.abort();
     }
+    // The stores are closed after a stop, so nothing may be left running then.
+    if (signal.aborted) await planning;
+    return found;
   }
 
-  private async execute({ name }: Policy, command: ReleaseCommand, append: Append): Promise<void> {
-    const release = this.releases.of(name);
+  private plannerFor(policy: Policy): Planner {
+    const { log, warehouse, adapters } = this;
+    const sealer = new Sealer(policy, log, warehouse, this.artifacts, this.server?.model);
+    const closure = new Closure(log);
+    const findHold: Planner = async (release, signal) => {
+      const until = await closure.closedUntil(policy.name);
+      await awaitConsumers(() => offsetsOf(log, WAREHOUSE), signal);
+      return checkCoverage(await warehouse.client(), policy, release, until);
+    };
+    return async (release, signal) => {
+      const step = adapters.newLineage(release) ?? nextStep(release, policy, log.now());
+      if (step.type === 'wait') return null;
+      const hold = restsOnSignals(step, release, policy) ? await findHold(release, signal) : null;
+      const command =
+        step.type === 'collect' ? await sealer.trySeal(release, signal) : (hold ?? step);
+      return command && adapters.prepare(release, command, signal);
+    };
+  }
+
+  private async execute(release: Release, command: ReleaseCommand, append: Append): Promise<void> {
     const events = decide(release, command);
     await append(events);
+    // The alerts log a failure, whoever reported it.
+    if (command.type === 'time_out') return;
     for (const { type, ...event } of events) this.logger.info(event, type);
     if (command.type !== 'promote' && command.type !== 'reject') return;
     const seconds = (this.log.now() - release.sealedUntil) / 1000;
-    this.metrics.cycleSeconds.observe({ policy: name, outcome: command.type }, seconds);
+    this.metrics.cycleSeconds.observe({ policy: release.policy, outcome: command.type }, seconds);
   }
 }

@@ -4,6 +4,7 @@ import { ArtifactsController } from './artifacts.controller.js';
 import { AssignmentController } from './assignment.controller.js';
 import { CheckpointsController } from './checkpoints.controller.js';
 import { EventsController } from './events.controller.js';
+import { ExclusionsService } from './exclusions.service.js';
 import { HistoryController } from './history.controller.js';
 import { IntakeService } from './intake.service.js';
 import { OpenApiController } from './openapi.controller.js';
@@ -37,6 +38,6 @@ import { StreamsController } from './streams.controller.js';
     StatusController,
     StreamsController,
   ],
-  providers: [AnswersService, IntakeService, RoutingService],
+  providers: [AnswersService, ExclusionsService, IntakeService, RoutingService],
 })
 export class GatewayModule {}

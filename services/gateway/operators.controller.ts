@@ -13,6 +13,7 @@ import { hintFor, quote } from '../../libs/errors/spelling.js';
 import { parseRequest } from '../../libs/history/requests.js';
 import { Follower } from '../../libs/log/follower.js';
 import type { Log } from '../../libs/log/log.js';
+import { exclusionRequest, type Exclusion } from '../../libs/operating/exclusion.js';
 import type { OperatorRequested } from '../../libs/records/types.js';
 import { liveOf, type ReleaseEvent } from '../../libs/release/release.js';
 import { Releases } from '../../libs/release/releases.js';
@@ -25,17 +26,19 @@ import {
   type Operation,
 } from '../../libs/release/requests.js';
 import { CONFIG, LOG } from '../runtime/tokens.js';
+import { ExclusionsService } from './exclusions.service.js';
 import { fromLog } from './outages.js';
 
 const POLL_MS = 100;
 
-/** An operator → operator_requested */
+/** An operator → operator_requested or period_excluded */
 @Controller('v1/policies/:name')
 export class OperatorsController {
   constructor(
     @Inject(CONFIG) private readonly config: Config,
     @Inject(LOG) private readonly log: Log,
     private readonly releases: Releases,
+    private readonly exclusions: ExclusionsService,
   ) {}
 
   @Post('requests')
@@ -57,9 +60,18 @@ export class OperatorsController {
     const refusal = whyRefuse(release, mode, request);
     if (refusal) throw new ConflictException(refusal);
 
-    await this.append([request]);
+    await fromLog((signal) => this.releases.append([request], (m) => this.log.append(m), signal));
     const settlement = await this.settle(request, extent!.end, wait * 1000);
     return { request, ...settlement, live: liveOf(this.releases.of(policy)) };
+  }
+
+  @Post('exclusions')
+  @HttpCode(200)
+  exclude(@Param('name') name: string, @Body() body?: string): Promise<Exclusion> {
+    const policy = this.policyNamed(name).name;
+    const { since, until, reason, dry_run } = parseRequest(exclusionRequest, body);
+    const period = { policy, arrived_from: since, arrived_until: until, reason };
+    return this.exclusions.exclude({ type: 'period_excluded', ...period }, dry_run);
   }
 
   /** The request is durable by now, so a failure here must not invite the caller to send it again. */
@@ -85,10 +97,6 @@ export class OperatorsController {
       return pending;
     }
     return settlementOf(request, events);
-  }
-
-  private append(events: ReleaseEvent[]): Promise<void> {
-    return fromLog((signal) => this.releases.append(events, (m) => this.log.append(m), signal));
   }
 
   private policyNamed(name: string): Policy {

@@ -6,6 +6,7 @@ import type { Finding } from '../../libs/doctor/finding.js';
 import { describeError } from '../../libs/errors/errors.js';
 import { CONSUMERS, offsetsOf, type ConsumerOffsets } from '../../libs/log/lag.js';
 import type { Log } from '../../libs/log/log.js';
+import { standingOf } from '../../libs/operating/standing.js';
 import { liveOf } from '../../libs/release/release.js';
 import { Releases } from '../../libs/release/releases.js';
 import { nameOf } from '../../libs/rewards/settings.js';
@@ -49,6 +50,7 @@ export class StatusController {
           trainer,
           failure: failure && { batch_id: failure.batch_id, reason: failure.reason },
           halted: halt?.reason ?? null,
+          ...standingOf(release, policy, this.log.now()),
         };
       }),
       unrecorded_inferences: this.intake.unrecorded,

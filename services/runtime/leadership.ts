@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { Inject, Injectable } from '@nestjs/common';
 import type { Logger } from 'pino';
 import type { Config, Policy } from '../../libs/config/config.js';
@@ -28,8 +29,18 @@ export class Leadership {
     private readonly metrics: Metrics,
   ) {}
 
+  /** For each policy that is more than observed. */
   run(service: string, duty: Duty): void {
     const policies = [...this.config.policies.values()].filter(({ mode }) => mode !== 'observe');
+    this.runFor(policies, service, duty);
+  }
+
+  /** A policy that is only observed still serves whatever was promoted before. */
+  runInEveryMode(service: string, duty: Duty): void {
+    this.runFor([...this.config.policies.values()], service, duty);
+  }
+
+  private runFor(policies: Policy[], service: string, duty: Duty): void {
     if (policies.length === 0) return;
     this.metrics.leader.set({ service }, 0);
     this.jobs.repeat(service, (signal) =>
@@ -51,6 +62,7 @@ export class Leadership {
     while ((await claim.poll(0)).length > 0);
     const failed = new AbortController();
     const signal = AbortSignal.any([claim.signal, failed.signal]);
+    setMaxListeners(0, signal);
     let writing = Promise.resolve();
     // A claim commits one thing at a time. After a failure nobody knows what was written, so the
     // lead is given up: the next claim settles that.

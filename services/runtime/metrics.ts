@@ -15,6 +15,7 @@ export class Metrics {
   readonly deadLetters = this.counter('dead_letters_total', 'Records that could not be read.');
   readonly fallbacks = this.counter('fallbacks_total', 'Calls that found no adapter.', ['policy']);
   readonly jobFailures = this.counter('job_failures_total', 'Failures, each retried.', ['task']);
+  readonly webhooks = this.counter('webhook_attempts_total', 'Posts to the webhook.', ['outcome']);
 
   readonly alerts = this.gauge('alert', '1 once the log has raised it, until a restart.', ['kind']);
   readonly logUp = this.gauge('log_up', 'Whether the log answered this scrape.');
@@ -22,6 +23,8 @@ export class Metrics {
   readonly openEpisodes = this.gauge('open_episodes', 'Not yet closed.', ['partition']);
   readonly leader = this.gauge('leader', '1 while leading, 0 on standby.', ['service']);
   readonly replicaReady = this.gauge('replica_ready', '1 if it has its adapters.', ['replica']);
+  readonly held = this.gauge('held', '1 until an operator lifts the hold.', ['policy', 'kind']);
+  readonly awaitingApproval = this.gauge('awaiting_approval', '1 while it does.', ['policy']);
   readonly trainingFailed = this.gauge('training_failed', '1 if the last batch did.', ['policy']);
 
   readonly cycleSeconds = new Histogram({

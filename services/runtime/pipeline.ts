@@ -3,6 +3,7 @@ import { Module, type Type } from '@nestjs/common';
 import type { Logger } from 'pino';
 import type { Config } from '../../libs/config/config.js';
 import { errorCode, InputError } from '../../libs/errors/errors.js';
+import { CaretakerModule } from '../controller/caretaker.module.js';
 import { ControllerModule } from '../controller/controller.module.js';
 import { EvaluatorModule } from '../evaluator/evaluator.module.js';
 import { GatewayModule } from '../gateway/gateway.module.js';
@@ -42,7 +43,7 @@ export interface PipelineOptions {
   config: Config;
   logger: Logger;
   services?: readonly ServiceName[];
-  /** For one command: it expires nothing, and tells no other command its address. */
+  /** For one command: it expires nothing, decides only rollbacks, and tells no other command its address. */
   visiting?: boolean;
   onDownload?: ModelRequest['onDownload'];
 }
@@ -79,11 +80,12 @@ export async function startPipeline(options: PipelineOptions): Promise<Pipeline>
 async function startServices(process: Process, visiting: boolean, defer: Defer): Promise<string> {
   const { config, logger, services } = process;
   const parts = await openParts(process, defer);
+  const modules = visiting ? { ...MODULES, controller: CaretakerModule } : MODULES;
   const imports = [
     PartsModule.of(parts),
     HealthModule,
     ProbesModule.of(probesOf(parts)),
-    ...services.flatMap((name) => MODULES[name] ?? []),
+    ...services.flatMap((name) => modules[name] ?? []),
     ...(visiting || config.log.kafka ? [] : [RetentionModule]),
     ...(visiting || !parts.artifacts
       ? []

@@ -90,7 +90,6 @@ export class TrainerService implements OnApplicationBootstrap {
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       const { policy, batch_id } = run.batch;
-      this.logger.error({ policy, batch_id }, `training failed: ${error.message}`);
       return { type: 'training_failed', policy, batch_id, reason: error.message };
     }
   }

@@ -1,0 +1,32 @@
+import { Inject, Module, type OnApplicationBootstrap } from '@nestjs/common';
+import type { Log } from '../../libs/log/log.js';
+import { decide } from '../../libs/release/decide.js';
+import { nextStep } from '../../libs/release/next-step.js';
+import { Releases } from '../../libs/release/releases.js';
+import { Leadership } from '../runtime/leadership.js';
+import { LOG } from '../runtime/tokens.js';
+
+const POLL_MS = 200;
+
+/**
+ * The controller of a stopped folder, while a command visits it. It knows neither the model nor the
+ * modes, so it acts only while an operator's rollback waits.
+ */
+@Module({})
+export class CaretakerModule implements OnApplicationBootstrap {
+  constructor(
+    @Inject(LOG) private readonly log: Log,
+    private readonly releases: Releases,
+    private readonly leadership: Leadership,
+  ) {}
+
+  onApplicationBootstrap(): void {
+    this.leadership.runInEveryMode('controller', (policy, append) => async (signal) => {
+      const release = this.releases.of(policy.name);
+      const isAsked = release.requests.some(({ action }) => action === 'rollback');
+      const step = nextStep(release, policy, this.log.now());
+      if (isAsked && step.type === 'roll_back') await append(decide(release, step));
+      else await this.releases.catchUp({ waitMs: POLL_MS, signal });
+    });
+  }
+}
