@@ -55,6 +55,19 @@ describe('loadConfig', () => {
     });
   });
 
+  it('reads a list of numbers from a variable', () => {
+    const rampOf = (ONPOLICY_POLICIES__TAB__CANARY__RAMP: string) =>
+      loadConfig({ env: { ONPOLICY_POLICIES__TAB__CANARY__RAMP } }).policies.get('tab')!.canary
+        .ramp;
+    expect(['0.5', '0.1, 0.5', '[0.2,0.4]', '[]'].map(rampOf)).toEqual([
+      [0.5],
+      [0.1, 0.5],
+      [0.2, 0.4],
+      [],
+    ]);
+    for (const text of ['half', '0.1,', ' ']) expect(() => rampOf(text)).toThrow('canary.ramp');
+  });
+
   it('takes a lone path for the model', () => {
     const flags = { model: { source: undefined } };
     expect(loadConfig({ file: save('model: /m'), flags }).model.source).toBe('/m');

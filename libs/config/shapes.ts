@@ -74,6 +74,12 @@ export function respell(value: unknown, written: unknown = value, path: string[]
     return !fits && takes(path, 'string') && typeof written === 'string' ? written : value;
   }
   if (typeof value !== 'string') return value;
+  // A variable holds only text. Texts are not split, since one of them may have a comma in it.
+  if (takes(path, 'array') && takes([...path, '0'], 'number')) {
+    const items = value.replace(/^\s*\[(.*)\]\s*$/, '$1');
+    if (items.trim() !== '') return respell(items.split(','), undefined, path);
+    if (items !== value) return [];
+  }
   const flag = spelledBoolean(value) ?? YES_OR_NO.get(value.trim().toLowerCase());
   return (
     sameWord(value, wordsAt(path)) ??
