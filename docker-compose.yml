@@ -48,7 +48,12 @@ x-onpolicy: &onpolicy
     ONPOLICY_MODEL__URL: ${MODEL_URL:-http://sampler:4400}
     ONPOLICY_MODEL__LOGPROBS_MODE: processed
     ONPOLICY_POLICIES__TAB__MODE: release
+    # Sized for the demo's few thousand requests. Real users deserve the default canary.
     ONPOLICY_POLICIES__TAB__BATCH__MIN_EPISODES: 1024
+    ONPOLICY_POLICIES__TAB__CANARY__RAMP: 0.5
+    ONPOLICY_POLICIES__TAB__CANARY__HOLDBACK: 0.2
+    ONPOLICY_POLICIES__TAB__CANARY__MARGINS__REWARD: 0.1
+    ONPOLICY_POLICIES__TAB__CANARY__MARGINS__LATENCY: 0.5
   healthcheck:
     test:
       - CMD

@@ -5,6 +5,7 @@ import { startRegistry } from '../infra/registry/local-registry.js';
 import { startS3, type LocalS3 } from '../infra/s3/local-s3.js';
 import { packagePath } from '../libs/package/paths.js';
 import { connectRegistry } from '../libs/registry/registry.js';
+import { sum } from '../libs/stats/sum.js';
 import type { CheckpointRow } from '../load-tests/tab/scenario.js';
 import { startChatServer } from './chat-server.js';
 import { startCluster, type Cluster } from './cluster.js';
@@ -43,7 +44,8 @@ const post = (path: string, body: unknown) =>
   fetch(cluster.urlOf('gateway') + path, { method: 'POST', body: JSON.stringify(body) });
 
 describe('separate services', () => {
-  let retries = 0;
+  let episodes = 0;
+  let promotions = 0;
 
   it('learn in the demo', async () => {
     const url = cluster.urlOf('gateway');
@@ -55,35 +57,43 @@ describe('separate services', () => {
       '4',
       '--json',
     );
-    expect([code, stderr]).toEqual([0, expect.stringContaining('Promoted 4 of 4')]);
+    expect([code, stderr]).toEqual([0, expect.stringMatching(/Promoted [34] of 4/)]);
     const rows = stdout
       .trimEnd()
       .split('\n')
       .map((line) => JSON.parse(line) as CheckpointRow);
     const [first, last] = [rows[0]!, rows.at(-1)!];
     expect(last.reward).toBeGreaterThan(Math.max(0, first.reward) + 4 * last.reward_standard_error);
+    promotions = rows.length - 1;
+    // How many requests a canary takes to decide varies.
+    episodes = (await cluster.client.rows<{ n: number }>('SELECT count() AS n FROM episodes'))[0]!
+      .n;
+    expect(episodes).toBeGreaterThanOrEqual(sum(rows.map(({ requests }) => requests)));
   });
 
   it('serve the live checkpoint again after the sampler has forgotten it', async () => {
-    // The demo's last round fills a fifth batch.
+    // The demo's last round fills a fifth batch, whose canary then has no users.
     await eventually(async () =>
-      expect((await cluster.client.status()).policies[1]!.live).toBe('tab-0005'),
+      expect((await cluster.client.status()).policies[1]).toMatchObject({ phase: 'canary' }),
     );
+    const promotion = await cluster.client.operate('tab', { action: 'promote', reason: 'a test' });
+    expect(promotion.live).toBe('tab-0005');
+    promotions++;
     await cluster.processes.get('sampler')!.end('SIGKILL');
     await cluster.start('sampler');
-    const response = await eventually(async () => {
+    await eventually(async () => {
       const answer = await post('/v1/completions', {
         model: 'tab',
         prompt: 'const',
         max_tokens: 1,
       });
       // A call that fails is an episode too.
-      retries++;
+      episodes++;
       await cluster.client.send([signal('close', answer.headers.get('x-onpolicy-episode')!)]);
       expect(answer.status).toBe(200);
-      return answer;
+      // One call in five is held back on the base model.
+      expect(answer.headers.get('x-onpolicy-checkpoint')).toBe('tab-0005');
     });
-    expect(response.headers.get('x-onpolicy-checkpoint')).toBe('tab-0005');
   });
 
   it('pass doctor, which names a part that is wrong', async () => {
@@ -102,16 +112,16 @@ describe('separate services', () => {
     ]);
     await cluster.client.settle();
     await eventually(async () => {
-      expect(await cluster.metric('rewarder', 'onpolicy_rewards_total')).toEqual([
-        5 * 1024 + retries + 1,
-      ]);
+      expect(await cluster.metric('rewarder', 'onpolicy_rewards_total')).toEqual([episodes + 1]);
     });
     expect(await cluster.metric('rewarder', 'onpolicy_stray_events_total{outcome="late"}')).toEqual(
       [1],
     );
     expect(await cluster.metric('rewarder', 'onpolicy_open_episodes')).toEqual([0, 0, 0, 0, 0, 0]);
     expect(await cluster.metric('scorer', 'onpolicy_lag_records')).toHaveLength(6);
-    expect(await cluster.metric('controller', 'onpolicy_cycle_seconds_count')).toEqual([5]);
+    expect(await cluster.metric('controller', 'onpolicy_cycle_seconds_count')).toEqual([
+      promotions,
+    ]);
 
     const exposition = await (await fetch(`${cluster.urlOf('controller')}/metrics`)).text();
     const rules = readFileSync(packagePath('infra/alerts.yml'), 'utf8');
@@ -167,7 +177,7 @@ describe('separate services', () => {
 
     await cluster.client.settle();
     expect(await cluster.client.rescore({ policy: 'tab' })).toMatchObject([
-      { episodes: 5 * 1024 + retries + 1, changed: 0, revisions: 0 },
+      { episodes: episodes + 1, changed: 0, revisions: 0 },
     ]);
     const reward = { minimum: -9, feedback: { judge_dissatisfied: { weight: -2, missing: 0 } } };
     await cluster.client.rescore({ reward, apply: true });
