@@ -30,12 +30,13 @@ function rewardFields(reward: Reward): string[] {
 }
 
 function eventFields(event: Topics['checkpoints']): string[] {
+  if (event.type === 'batch_sealed') {
+    const { type, batch_id, episodes, mean_reward } = event;
+    return [type, batch_id, `${episodes} episodes, mean ${signed(mean_reward, 2)}`];
+  }
   return [
     event.type,
     ('checkpoint' in event ? event.checkpoint : 'batch_id' in event ? event.batch_id : '') ?? '',
-    event.type === 'batch_sealed'
-      ? `${event.episodes} episodes, mean ${signed(event.mean_reward, 2)}`
-      : '',
     event.type === 'checkpoint_evaluated' ? `${event.check}: ${event.verdict}` : '',
     event.type === 'operator_requested' ? event.action : '',
     'reason' in event ? event.reason : '',
