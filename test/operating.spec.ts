@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { afterAll, beforeAll, describe, expect, it, jest } from '@jest/globals';
+import { BATCH_REASONS, judged } from '../libs/export/selection.js';
 import { evaluated } from '../libs/gate/verdict.js';
 import { LmdbLog } from '../libs/log/lmdb-log.js';
 import { toMessage } from '../libs/log/topics.js';
@@ -77,15 +78,18 @@ async function train(
 }
 
 describe('a rollback', () => {
-  it('fails no request, and does not wait for a warehouse that hangs', async () => {
+  it('fails no request, gives the next ones to the parent, and waits for no warehouse', async () => {
     const hang = jest.spyOn(EmbeddedWarehouse.prototype, 'client');
-    const served: string[] = [];
+    const [before, after]: [string[], string[]] = [[], []];
+    let served = before;
     const done = new AbortController();
     const users = Array.from({ length: 4 }, async (_, user) => {
       for (let turn = 0; !done.signal.aborted; turn++) {
         const request = { model: 'served', prompt: 'def', max_tokens: 2 };
         const caller = { user: `u${user}`, episode: `u${user}-${turn}` };
-        served.push((await pipeline.client.complete(request, caller)).checkpoint);
+        // A request counts where it began.
+        const answers = served;
+        answers.push((await pipeline.client.complete(request, caller)).checkpoint);
       }
     });
     try {
@@ -116,8 +120,8 @@ describe('a rollback', () => {
         outcome: 'done',
         answer: { type: 'checkpoint_rolled_back', restored: 'served-0001', dropped: [] },
       });
-      const known = served.length;
-      await eventually(() => expect(served.length).toBeGreaterThan(known + 12));
+      served = after;
+      await eventually(() => expect(after.length).toBeGreaterThan(12));
       await expect(pipeline.client.operate('served', request)).rejects.toThrow(
         'served-0001 is live',
       );
@@ -126,13 +130,14 @@ describe('a rollback', () => {
       done.abort();
       await Promise.all(users);
     }
-    expect([...new Set(served)]).toEqual(['served-0002', 'served-0001']);
+    expect([before[0], new Set(after)]).toEqual(['served-0002', new Set(['served-0001'])]);
   });
 });
 
 describe('an approval', () => {
   it('alerts until `promote` gives it', async () => {
     await metric('awaiting_approval{policy="approved"} 1');
+    expect((await statusOf('approved')).waiting_for).toContain('onpolicy rollback approved-0001');
     expect(
       await onpolicy('promote', 'approved-0001', '--reason', 'read it', '--url', pipeline.url),
     ).toMatchObject({
@@ -163,6 +168,7 @@ describe("a signal's outage", () => {
     await trainer.event('coverage_changed', 2);
     expect(await statusOf('outage')).toMatchObject({ batches: 0, holds: [{ kind: 'coverage' }] });
     await pipeline.client.operate('outage', { action: 'resume', reason: 'it is meant' });
+    // Of the 80 in its span.
     expect(await trainer.event('batch_sealed')).toMatchObject({ episodes: 60 });
   });
 
@@ -198,6 +204,10 @@ describe('an exclusion', () => {
       ],
     });
 
+    await expect(
+      pipeline.client.exclude('learned', { since: 0, until: '2200-01-01', reason }),
+    ).rejects.toThrow('at most a day ahead');
+
     await send('learned', 2);
     const third = await trainer.event('batch_sealed', 3);
     const late = await trainer.prepare(third, await adapterFiles('late'));
@@ -219,6 +229,16 @@ describe('an exclusion', () => {
     expect(await ledgerOf('learned')).toEqual([
       { fate: 'excluded_period', episodes: 2 },
       { fate: 'trained', episodes: 4 },
+    ]);
+    // An export leaves out also those that were trained on before they were excluded.
+    const exported = judged({ policy: 'learned', harmless: BATCH_REASONS });
+    expect(
+      await pipeline.query(
+        `SELECT left_out, count() AS episodes FROM (${exported}) GROUP BY ALL ORDER BY ALL`,
+      ),
+    ).toEqual([
+      { left_out: 'excluded_period', episodes: 4 },
+      { left_out: null, episodes: 2 },
     ]);
   });
 });

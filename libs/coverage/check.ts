@@ -43,7 +43,7 @@ function explain(policy: string, { name, among }: WatchedSignal, outage: Outage)
     new Date(time).toISOString(),
   );
   return (
-    `${percent(outage.found)} of ${among} had ${name} in a period, against ` +
+    `${percent(outage.found)} of ${among} had the signal ${name} in a period, against ` +
     `${percent(outage.usual)} outside it. If that was an outage, run ` +
     `\`onpolicy exclude --policy ${policy} --since ${since} --until ${until}\`. ` +
     `To train on those episodes as they are, run \`onpolicy resume --policy ${policy}\``

@@ -90,6 +90,7 @@ export function judged(selection: Selection, span: Span = {}): string {
       ), 'private',
       ifNull(excluded_reason NOT IN (${selection.harmless.map(literal).join(', ')}), false),
         excluded_reason,
+      in_excluded_period, 'excluded_period',
       ${KEY} IN (
         SELECT conversation_id, episode_id FROM inferences
         WHERE conversation_id IN (SELECT conversation_id ${secret})

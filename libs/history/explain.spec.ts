@@ -119,7 +119,7 @@ describe('explain', () => {
 
   it.each([
     ['sealed', 'train', 'ready', 'b2, which waits for its trainer'],
-    ['ready', 'train', 'ready', 'when 64 trainable episodes'],
+    ['ready', 'train', 'ready', 'sealed at 64 episodes'],
     ['ready', 'observe', 'ready', 'only observes'],
     ['stale', 'train', 'excluded', '(other_checkpoint): when its cohort was sealed'],
     ['open', 'train', 'pending', 'still open'],

@@ -1,3 +1,4 @@
+import { describeTriggers } from '../batches/trigger.js';
 import type { Policy } from '../config/config.js';
 
 export interface Standing {
@@ -44,7 +45,8 @@ export const EXCLUSIONS = new Map(
     invalid_tool_call: 'it ended on an invalid call, and its definition at the time excluded those',
     other_checkpoint:
       "when its cohort was sealed, its checkpoint was neither live nor the live one's parent",
-    surplus: 'its cohort had more than `batch.max_episodes`, and the newest were taken',
+    surplus:
+      'its cohort had more than `batch.max_episodes` and the newest were taken, or it was in no batch when the base model changed',
     excluded_period: 'it arrived in a period that an operator took out of training',
     training_failed: 'the trainer gave up on its batch, or none answered it in time',
   }),
@@ -73,7 +75,7 @@ export function describeFate(
     return 'It is in no batch: this pipeline only observes the policy.';
   }
   return (
-    `It is in no batch yet. The next is sealed when ${training.batch.min_episodes} trainable ` +
-    'episodes have closed, none that arrived before them is open, and the last cycle has ended.'
+    `It is in no batch yet. The next is sealed at ${describeTriggers(training.batch)}, once no ` +
+    'earlier episode is open, the last cycle has ended, and nothing holds the policy.'
   );
 }

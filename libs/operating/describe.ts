@@ -1,4 +1,9 @@
 import type { ReleaseEvent } from '../release/release.js';
+import type { Hold } from './standing.js';
+
+export function describeHold({ kind, reason }: Hold): string {
+  return `${kind === 'coverage' ? 'held' : kind}: ${reason}`;
+}
 
 /** An event as a sentence, for a person who has nothing else before them. */
 export function describeEvent(event: ReleaseEvent): string {

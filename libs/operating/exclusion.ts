@@ -7,6 +7,7 @@ import {
   canaryOf,
   liveOf,
   namesOf,
+  overlap,
   positionOf,
   trialOf,
   type Release,
@@ -14,14 +15,21 @@ import {
 import { reason } from '../release/requests.js';
 import { select } from '../warehouse/select.js';
 
+/** An exclusion cannot be undone, so a mistyped year would end a policy's training for good. */
+const FURTHEST_AHEAD_MS = 24 * 3_600_000;
+
 export const exclusionRequest = z
   .strictObject({
     since: time.describe('Episodes that arrived from this time.'),
-    until: time.describe('Episodes that arrived before this time.'),
+    until: time.describe('Episodes that arrived before this time, which is at most a day ahead.'),
     reason,
     dry_run: z.boolean().default(false).describe('Say what it would do, and append nothing.'),
   })
-  .refine(({ since, until }) => since < until, { path: ['until'], message: 'must be after since' });
+  .refine(({ since, until }) => since < until, { path: ['until'], error: 'must be after since' })
+  .refine(({ until }) => until <= Date.now() + FURTHEST_AHEAD_MS, {
+    path: ['until'],
+    error: 'must be at most a day ahead, since an exclusion cannot be undone',
+  });
 
 export const ROLES = ['live', 'canary', 'candidate', 'ancestor', 'retired'] as const;
 
@@ -101,9 +109,8 @@ export function abandonment(
   counted: number,
 ): TrainingFailed | null {
   if (cycle.phase !== 'training') return null;
-  const { batch_id, arrived_from, arrived_until } = cycle.batch;
-  const overlaps = arrived_from < period.arrived_until && period.arrived_from < arrived_until;
-  if (!(batches > counted ? overlaps : spread.has(batch_id))) return null;
+  const { batch_id } = cycle.batch;
+  if (!(batches > counted ? overlap(cycle.batch, period) : spread.has(batch_id))) return null;
   const reason = `it holds episodes of an excluded period: ${period.reason}`;
   return { type: 'training_failed', policy, batch_id, reason };
 }

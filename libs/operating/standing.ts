@@ -63,7 +63,11 @@ function waitOf(release: Release, policy: Policy, now: number): string | null {
   }
   if (cycle.phase === 'training') return `the ${cycle.batch.trainer} trainer`;
   if (cycle.phase === 'evaluating') return 'the gate';
-  if (cycle.phase === 'awaiting_approval') return 'an operator, to promote it or roll it back';
+  if (cycle.phase === 'awaiting_approval') {
+    // Without the name, a rollback would take the live checkpoint if the candidate serves nobody.
+    const { checkpoint } = cycle.candidate;
+    return `\`onpolicy promote ${checkpoint}\` or \`onpolicy rollback ${checkpoint}\``;
+  }
   if (holdsOf(release).length > 0) return 'an operator, to lift the hold';
   return cycle.phase === 'canary' ? 'the verdict on this stage' : 'the probe';
 }

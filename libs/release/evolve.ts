@@ -8,6 +8,7 @@ import {
   isCleared,
   liveOf,
   NO_HOLDBACK,
+  overlap,
   positionOf,
   trialOf,
   type Checkpoint,
@@ -91,7 +92,8 @@ function apply(state: Release, event: ReleaseEvent): Release {
     case 'period_excluded':
       return {
         ...withoutPass(state),
-        outage: null,
+        // What is left of an outage that was excluded in part is checked again.
+        outage: state.outage && overlap(state.outage, event) ? null : state.outage,
         failure: null,
         excluded: [...state.excluded, event],
       };

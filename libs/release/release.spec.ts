@@ -208,6 +208,13 @@ describe('a hold', () => {
     expect(hold(tab).judge('canary').control()).toEqual([]);
   });
 
+  it('by an outage outlasts the exclusion of another period', () => {
+    const outageAfter = (arrived_from: number) =>
+      story().add(outage, { type: 'period_excluded', ...why, arrived_from, arrived_until: 20 })
+        .state.outage;
+    expect([outageAfter(9), outageAfter(8)]).toEqual([outage, null]);
+  });
+
   it('has a stage judged again once the period in doubt is excluded', () => {
     const tab = story().canary().judge('canary').add(outage);
     expect(tab.add({ type: 'period_excluded', ...why, ...span }).control()).toEqual([]);

@@ -131,6 +131,12 @@ export function holdOf({ halt, pause, outage }: Release): string | null {
   return pause && `paused: ${pause.reason}`;
 }
 
+type Period = Pick<PeriodExcluded, 'arrived_from' | 'arrived_until'>;
+
+export function overlap(a: Period, b: Period): boolean {
+  return a.arrived_from < b.arrived_until && b.arrived_from < a.arrived_until;
+}
+
 /** The name of a policy's nth batch, and of the checkpoint that is trained on it. */
 export function namesOf(policy: string, number: number): { batch_id: string; checkpoint: string } {
   const suffix = String(number).padStart(4, '0');

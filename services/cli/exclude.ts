@@ -1,8 +1,10 @@
 import type { Command } from 'commander';
 import type { Client } from '../../libs/client/client.js';
+import { checkPolicy } from '../../libs/client/policies.js';
 import { InputError } from '../../libs/errors/errors.js';
 import { onlyOf, type PolicyStatus } from '../../libs/operating/choice.js';
 import type { Exclusion } from '../../libs/operating/exclusion.js';
+import { sum } from '../../libs/stats/sum.js';
 import { counted } from '../../libs/text/numbers.js';
 import { moment, operating, type Operating } from './options.js';
 import { print, printTable } from './terminal.js';
@@ -14,14 +16,19 @@ const NO_PERIOD = 'no outage holds the release, so give the period with --since 
 
 function exclude(options: Options): Promise<void> {
   const { reason, dryRun: dry_run = false } = options;
+  if (options.since === undefined) {
+    // The period of a hold is taken whole or not at all: an exclusion cannot be undone.
+    if (options.until !== undefined) throw new InputError('--until needs --since');
+  } else if (options.since >= (options.until ?? Date.now())) {
+    throw new InputError('--since must be before --until, which is now unless it is given');
+  }
   return visit(options, 'read', async ({ client }) => {
+    await checkPolicy(client, options.policy);
     await client.settle();
     const { policies } = await client.status();
     const policy = options.policy ?? (await choosePolicy(client, policies, options));
-    // The period of a hold is taken whole or not at all: an exclusion cannot be undone.
     const held =
       options.since === undefined && policies.find(({ name }) => name === policy)?.outage;
-    if (held && options.until !== undefined) throw new InputError('--until needs --since');
     const [since, until] = held
       ? [held.arrived_from, held.arrived_until]
       : [options.since, options.until ?? Date.now()];
@@ -46,7 +53,6 @@ async function choosePolicy(
       policies.filter((p) => p.outage).map((p) => p.name),
       NO_PERIOD,
     );
-  if (since >= until) throw new InputError('--until must be after --since');
   const rows = await client.rows<{ policy: string }>(
     `SELECT DISTINCT policy FROM episode_rewards
      WHERE toUnixTimestamp64Milli(arrived_at) BETWEEN ${since} AND ${until - 1} ORDER BY policy`,
@@ -66,9 +72,14 @@ function report({ period, episodes, checkpoints, abandoned }: Exclusion, isDryRu
   print(`${isDryRun ? 'Would exclude' : 'Excluded'} ${what}.`);
   if (abandoned)
     print(`${isDryRun ? 'Would abandon' : 'Abandoned'} ${abandoned}, which holds some.`);
-  if (checkpoints.length === 0) return print('No checkpoint has learned from the period.');
+  if (checkpoints.length === 0) {
+    print('No checkpoint has learned from the period.');
+    return;
+  }
 
-  print('These checkpoints have learned from the period, or descend from one that has:\n');
+  const trained = counted(sum(checkpoints.map((one) => one.episodes)), 'episode');
+  print(`Training has already taken ${trained} of the period.`);
+  print('These checkpoints have learned from it, or descend from one that has:\n');
   printTable(
     ['checkpoint', 'its own episodes', 'role', 'serves'],
     checkpoints.map((one) => [one.checkpoint, one.episodes, one.role, one.serves ? 'yes' : 'no']),

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { InputError } from '../../libs/errors/errors.js';
 import { policiesFor, type PolicyStatus } from '../../libs/operating/choice.js';
-import { describeEvent } from '../../libs/operating/describe.js';
+import { describeEvent, describeHold } from '../../libs/operating/describe.js';
 import type { OperatorRequested } from '../../libs/records/types.js';
 import { isForController, type Operation } from '../../libs/release/requests.js';
 import { integer, operating, type Operating } from './options.js';
@@ -42,11 +42,11 @@ function operate(action: Action, options: Options): Promise<void> {
 function describeDone({ request, answer, live }: Operation, { holds }: PolicyStatus): string {
   const { action, policy } = request;
   if (action === 'pause') {
-    return `Paused ${policy}: nothing is sealed or promoted until \`onpolicy resume\`.`;
+    return `Paused ${policy}: no batch is sealed, and no candidate moves on by itself, until \`onpolicy resume\`.`;
   }
   if (action !== 'resume') return answer ? describeEvent(answer) : `${policy} serves ${live}.`;
   if (holds.length === 0) return `${policy} was not paused, halted or held.`;
-  return [`Resumed ${policy}.`, ...holds.map(({ kind, reason }) => `  ${kind}: ${reason}`)].join(
+  return [`Resumed ${policy}.`, ...holds.map((hold) => `  It was ${describeHold(hold)}`)].join(
     '\n',
   );
 }
@@ -65,9 +65,12 @@ function command(action: Action, description: string, subject?: string): Command
     .argument('[checkpoint]', `default: ${subject}`)
     .option('--checkpoint <name>', 'the same, as an option')
     .option('--wait <seconds>', "how long to wait for the controller's answer", integer(0, 60), 10)
-    .action((checkpoint: string | undefined, options: Options) =>
-      operate(action, { checkpoint, ...options }),
-    );
+    .action((given: string | undefined, options: Options) => {
+      const { checkpoint = given } = options;
+      if (given === undefined || given === checkpoint)
+        return operate(action, { ...options, checkpoint });
+      throw new InputError(`name one checkpoint, not both ${given} and ${checkpoint}`);
+    });
 }
 
 export const promoteCommand = (): Command =>

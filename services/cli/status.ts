@@ -7,6 +7,7 @@ import {
   type Exclusions,
 } from '../../libs/doctor/trainable-share.js';
 import { GROUPS, lagOf } from '../../libs/log/lag.js';
+import { describeHold } from '../../libs/operating/describe.js';
 import type { Standing } from '../../libs/operating/standing.js';
 import { sum } from '../../libs/stats/sum.js';
 import { rounded } from '../../libs/text/numbers.js';
@@ -113,10 +114,7 @@ function describeRelease({ name, candidate, waiting_for }: Standing & { name: st
 function warnOfTraining({ name, failure, holds }: Status['policies'][number]): string[] {
   return [
     ...(failure ? [`${failure.batch_id} was not trained: ${failure.reason}`] : []),
-    ...holds.map(
-      ({ kind, reason }) =>
-        `the training of ${name} is ${kind === 'coverage' ? 'held' : kind}: ${reason}`,
-    ),
+    ...holds.map((hold) => `the training of ${name} is ${describeHold(hold)}`),
   ];
 }
 
