@@ -23,12 +23,16 @@ export async function startFront(...servers: string[]) {
     /** Each changes a completion's request or reply in place. */
     onRequest: undefined as ((body: Body) => void) | undefined,
     onReply: undefined as ((reply: Reply) => void) | undefined,
+    /** A status that it gives is the answer, and no server is asked. */
+    refuse: undefined as ((path: string, body?: Body) => number | false) | undefined,
     keys: new Set<string | undefined>(),
     disconnect: () => server.closeAllConnections(),
     stop: () => server.close().closeAllConnections(),
   };
   const pass = async (path: string, sent: string): Promise<[number, string]> => {
     const body = sent ? (JSON.parse(sent) as Body) : undefined;
+    const refusal = front.refuse?.(path, body);
+    if (refusal) return [refusal, 'refused'];
     const isCompletion = path.endsWith('completions');
     if (body && isCompletion) front.onRequest?.(body);
     const response = await fetch(front.servers[turn++ % front.servers.length] + path, {

@@ -1,6 +1,7 @@
 import { appendFileSync, cpSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
+import { afterAll, beforeAll, describe, expect, it, jest } from '@jest/globals';
+import { LmdbLog } from '../libs/log/lmdb-log.js';
 import type { Split } from '../libs/release/assignment.js';
 import { onpolicy } from './cli.js';
 import { completion } from './events.js';
@@ -119,6 +120,17 @@ describe('a pipeline with two replicas behind a balancer', () => {
     await eventually(async () => expect(await checkpointsOn(one)).toEqual(['tab-0002']));
   });
 
+  it('keeps its routes, and tends its replicas, while the log cannot be read', async () => {
+    const read = jest.spyOn(LmdbLog.prototype, 'read').mockRejectedValue(new Error('no leader'));
+    try {
+      await eventually(async () => expect(await metrics()).toMatch(/task="routing"\} [1-9]/));
+      await forget(one.url);
+      await eventually(async () => expect(await ask()).toBe('200 tab-0002'));
+    } finally {
+      read.mockRestore();
+    }
+  });
+
   it('reports a replica for as long as it is out', async () => {
     const shows = (ready: number) =>
       eventually(async () =>
@@ -163,6 +175,10 @@ describe('a pipeline with two replicas behind a balancer', () => {
     for (const address of [`${url}?key=k`, url.replace('//', '//me:k@')]) {
       expect(await propose('big', address)).toEqual([400, expect.stringContaining('model.keys')]);
     }
+    await propose('itself', pipeline.url);
+    const { reason } = await trainer('default').event('checkpoint_rejected');
+    expect(reason).toContain('is an onpolicy gateway');
+
     const args = ['big', url, '--policy', 'default', '--url', pipeline.url];
     expect(await onpolicy('propose', ...args)).toMatchObject({ code: 0, stderr: '' });
     expect((await propose('big'))[0]).toBe(200);

@@ -2,7 +2,7 @@ import { InputError } from '../errors/errors.js';
 import { isObject } from '../events/conform.js';
 import { BASE } from '../release/release.js';
 import { jsonOf } from '../text/json.js';
-import { Refusal } from './endpoint.js';
+import { isInternal, Refusal } from './endpoint.js';
 import type { ModelServer } from './model-server.js';
 import type { Api, Body } from './wire.js';
 
@@ -20,28 +20,42 @@ export async function checkAnswers(
   server: ModelServer,
   policy: string,
   signal: AbortSignal,
-): Promise<string[]> {
+): Promise<Api[]> {
   const { models } = await server.describe().catch((error: unknown) => {
     throw isFinal(error) ? new InputError(explain(error)) : error;
   });
   const model = server.nameOf(BASE, policy);
-  const answering: string[] = [];
-  const refusals: string[] = [];
-  for (const [api, greeting] of GREETINGS) {
-    const path = `/v1/${api}`;
+  const greet = async (api: Api, greeting: Body): Promise<unknown> => {
     const limit = AbortSignal.any([signal, AbortSignal.timeout(ANSWER_MS)]);
+    const body = { ...greeting, model, max_tokens: 1 };
+    const { text, headers } = await server.endpoint.whole(`/v1/${api}`, body, limit);
+    // Were it this pipeline's own, each request would be sent back to it without end.
+    if (headers['x-onpolicy-checkpoint']) {
+      throw new InputError("it is an onpolicy gateway; give the model server's own address");
+    }
+    return jsonOf(text);
+  };
+  const answering: Api[] = [];
+  const refusals: string[] = [];
+  const breaks: unknown[] = [];
+  for (const [api, greeting] of GREETINGS) {
     try {
-      const body = { ...greeting, model, max_tokens: 1 };
-      const reply = jsonOf(await server.endpoint.text(path, body, limit));
+      const reply = await greet(api, greeting).catch((error: unknown) => {
+        if (isInternal(error)) return greet(api, greeting);
+        throw error;
+      });
       if (isObject(reply) && Array.isArray(reply.choices) && reply.choices.length > 0) {
-        answering.push(path);
-      } else refusals.push(`${path} gave no choices`);
+        answering.push(api);
+      } else refusals.push(`/v1/${api} gave no choices`);
     } catch (error) {
-      if (!isFinal(error)) throw error;
-      refusals.push(explain(error));
+      // Some servers give a 500 for a route that the model lacks. It is no outage if the other works.
+      if (isInternal(error)) breaks.push(error);
+      else if (isFinal(error)) refusals.push(explain(error));
+      else throw error;
     }
   }
   if (answering.length > 0) return answering;
+  if (breaks.length > 0) throw breaks[0];
   const listed = models.length > 0 ? `; it lists ${models.join(', ')}` : '';
   throw new InputError(`it does not answer as ${model}: ${refusals.join('; ')}${listed}`);
 }

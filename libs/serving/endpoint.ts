@@ -15,6 +15,12 @@ export class Refusal extends Error {
   }
 }
 
+/** A 500 does not say whether the request is at fault, or the server. */
+export function isInternal(error: unknown): boolean {
+  if (error instanceof Refusal) return error.status === 500;
+  return error instanceof Error && isInternal(error.cause);
+}
+
 /** The kept-alive connections to a model server, whose address may end in `/v1` or not. */
 export class Endpoint {
   readonly timeoutMs: number;
@@ -46,11 +52,20 @@ export class Endpoint {
     });
   }
 
-  async text(path: string, json?: object, signal?: AbortSignal): Promise<string> {
-    const { statusCode, body } = await this.send(path, json, signal);
+  /** Throws a `Refusal` for any status but 200. */
+  async whole(
+    path: string,
+    json?: object,
+    signal?: AbortSignal,
+  ): Promise<{ text: string; headers: Dispatcher.ResponseData['headers'] }> {
+    const { statusCode, headers, body } = await this.send(path, json, signal);
     const text = await body.text();
     if (statusCode !== 200) throw new Refusal(statusCode, path, this.withoutKey(text));
-    return text;
+    return { text, headers };
+  }
+
+  async text(path: string, json?: object, signal?: AbortSignal): Promise<string> {
+    return (await this.whole(path, json, signal)).text;
   }
 
   /** Some servers quote the key that they refuse. A very short one is a placeholder, and no secret. */

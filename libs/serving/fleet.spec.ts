@@ -1,5 +1,6 @@
+import { randomUUID } from 'node:crypto';
 import { rm } from 'node:fs/promises';
-import { afterAll, afterEach, beforeAll, describe, expect, it } from '@jest/globals';
+import { afterAll, afterEach, beforeAll, describe, expect, it, jest } from '@jest/globals';
 import { randomAdapter, TINY_CODE } from '../../test/model-fixtures.js';
 import { ReleaseStory } from '../../test/release-events.js';
 import {
@@ -26,6 +27,7 @@ import { readLogprobs, type Reading } from './logprobs.js';
 import { ModelServer } from './model-server.js';
 import { probe } from './probe.js';
 import { reconcile } from './reconcile.js';
+import { Replica } from './replica.js';
 import { restorable, reviveOn } from './restore.js';
 import { modelSettings } from './settings.js';
 import { writeWitness } from './witness.js';
@@ -181,6 +183,28 @@ describe('the probe', () => {
     });
   });
 
+  it.each(['lora_name', 'model'])('fails an adapter whose %s always gets a 500', async (field) => {
+    const { fleet, other } = await openFleet();
+    other.refuse = (path, body) =>
+      !path.includes('unload') && String(body?.[field]).startsWith('tab') && 500;
+    expect(await fleet.prepare(await publish(strong()), signal)).toEqual({
+      verdict: 'fail',
+      reason: expect.stringContaining('answered 500 refused'),
+    });
+    expect(await adaptersOn(other.url)).toEqual([]);
+  });
+
+  it('holds neither one 500 against an adapter, nor those of a server that has broken', async () => {
+    const { fleet, other } = await openFleet();
+    const published = await publish(strong());
+    let loads = 0;
+    other.refuse = (path, body) => (loads += Number(path.includes('/load'))) > 0 && !!body && 500;
+    await expect(fleet.prepare(published, signal)).rejects.toThrow('answered 500');
+    loads = 0;
+    other.refuse = (path) => path.includes('/load') && ++loads === 1 && 500;
+    expect(await fleet.prepare(published, signal)).toMatchObject({ verdict: 'pass' });
+  });
+
   it('gives no verdict while a replica is down, and loads the other all the same', async () => {
     const { fleet, one, other } = await openFleet();
     const published = await publish(strong());
@@ -218,6 +242,17 @@ describe('a proposed model', () => {
     for (const front of [keyed!, open!]) front.stop();
     await expect(fleet.prepare(proposal(open!.url), signal)).rejects.toThrow(open!.url);
   });
+
+  it('passes by one route though the other always breaks, and is waited for if both do', async () => {
+    const { fleet, one } = await openFleet();
+    one.refuse = (path) => path.endsWith('completions') && 500;
+    await expect(fleet.prepare(proposal(one.url), signal)).rejects.toThrow('answered 500');
+    one.refuse = (path) => path.includes('chat') && 500;
+    expect(await fleet.prepare(proposal(one.url), signal)).toMatchObject({
+      verdict: 'pass',
+      measurements: { completions: 1, 'chat/completions': 0 },
+    });
+  });
 });
 
 describe('reconciling', () => {
@@ -240,6 +275,41 @@ describe('reconciling', () => {
     expect(await adaptersOn(one.url)).toEqual([live, spare, foreign]);
     await pass([all[0]!], 0);
     expect(await adaptersOn(one.url)).toEqual([live, foreign]);
+  });
+
+  it('leaves an adapter loaded when a restarted controller cannot find its files', async () => {
+    const { fleet, one } = await openFleet();
+    const published = await publish(small());
+    await fleet.main.load(adapterName(published), await artifacts.get(published));
+    const unmounted = new Replica(fleet.main, new Artifacts(scratchFolder()));
+    await expect(unmounted.hold(published)).rejects.toThrow('is missing');
+    expect(await adaptersOn(one.url)).toEqual([adapterName(published)]);
+  });
+
+  it('unloads the witness of a probe that was killed', async () => {
+    const { fleet, one } = await openFleet();
+    await fleet.main.load(`witness.${randomUUID()}`, await artifacts.get(await publish(strong())));
+    await reconcile(fleet.replicas[0]!, { adapters: [], isOwn: () => false, graceMs: 0 });
+    expect(await adaptersOn(one.url)).toEqual([]);
+  });
+
+  it('gives a new grace time to an adapter that another controller unloads and brings back', async () => {
+    const { fleet, one } = await openFleet();
+    const [standby, published] = [fleet.replicas[0]!, await publish(strong())];
+    const pass = () =>
+      reconcile(standby, {
+        adapters: [],
+        isOwn: (name) => name.startsWith('tab'),
+        graceMs: 3_600_000,
+      });
+    await standby.hold(published);
+    await forget(one.url);
+    await pass();
+    const now = performance.now.bind(performance);
+    const clock = jest.spyOn(performance, 'now').mockImplementation(() => now() + 3_600_000);
+    await fleet.main.load(adapterName(published), await artifacts.get(published));
+    expect(await pass().finally(() => clock.mockRestore())).toEqual([]);
+    expect(await adaptersOn(one.url)).toEqual([adapterName(published)]);
   });
 });
 

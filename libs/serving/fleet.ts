@@ -134,10 +134,17 @@ export class Fleet {
 
   private async ask(proposed: ModelProposed, signal: AbortSignal): Promise<Finding> {
     const server = this.serverOf(proposed);
-    const routes = await checkAnswers(server, proposed.policy, signal).catch(
+    const apis = await checkAnswers(server, proposed.policy, signal).catch(
       failAt(server, proposed.checkpoint),
     );
-    return { verdict: 'pass', reason: `${server.url} answers at ${routes.join(' and ')}` };
+    return {
+      verdict: 'pass',
+      reason: `${server.url} answers at ${apis.map((api) => `/v1/${api}`).join(' and ')}`,
+      measurements: {
+        completions: Number(apis.includes('completions')),
+        'chat/completions': Number(apis.includes('chat/completions')),
+      },
+    };
   }
 }
 

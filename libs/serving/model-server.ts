@@ -103,7 +103,8 @@ export class ModelServer {
       // Another controller may have loaded it first.
       if (status === 400 && (await this.loadedNames()).includes(lora_name)) return;
       const message = `the model server did not load ${lora_name}: ${describeError(error)}`;
-      throw status === 400 || status === 404 ? new InputError(message) : new Error(message);
+      if (status === 400 || status === 404) throw new InputError(message);
+      throw new Error(message, { cause: error });
     });
   }
 

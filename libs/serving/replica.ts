@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import type { Artifacts } from '../artifacts/artifacts.js';
-import { InputError } from '../errors/errors.js';
+import { describeError, InputError } from '../errors/errors.js';
 import type { CheckpointPublished } from '../records/types.js';
 import { BASE } from '../release/release.js';
 import { adapterName } from './adapter-name.js';
+import { isInternal } from './endpoint.js';
 import { readLogprobs, type Reading } from './logprobs.js';
 import type { ModelServer } from './model-server.js';
 import { probe, type Probed, type Readings } from './probe.js';
@@ -11,6 +12,10 @@ import { writeWitness } from './witness.js';
 
 /** An adapter that could not serve is not tried again sooner. */
 const RETRY_MS = 30_000;
+const TRIES = 3;
+
+/** A probe that is killed leaves its witness loaded. */
+const WITNESS = /^witness\.[0-9a-f-]{36}$/;
 
 /** One server's adapters. Any number of processes may tend the same server. */
 export class Replica {
@@ -38,9 +43,12 @@ export class Replica {
     return work;
   }
 
-  /** Unloads those of the adapters that `isSpare` names which nobody has held for `graceMs`. */
+  /** Unloads each witness, and each adapter that `isSpare` names, once unheld for `graceMs`. */
   async shed(isSpare: (name: string) => boolean, graceMs: number): Promise<void> {
-    for (const name of (await this.server.loadedNames()).filter(isSpare)) {
+    const loaded = await this.server.loadedNames();
+    // Another controller may bring one back for a rollback, and it must not look long spare then.
+    for (const name of this.wantedAt.keys()) if (!loaded.includes(name)) this.wantedAt.delete(name);
+    for (const name of loaded.filter((each) => isSpare(each) || WITNESS.test(each))) {
       const since = this.wantedAt.get(name) ?? performance.now();
       this.wantedAt.set(name, since);
       if (performance.now() - since < graceMs) continue;
@@ -75,13 +83,15 @@ export class Replica {
     await server.adapterRoutes();
     // First, so that a server which came back with another model is given no adapter.
     const base = await this.read(BASE, published);
-    if (!isLoaded) await server.load(name, await this.artifacts.get(published));
+    // Outside the `try`: files that are lost are no reason to unload an adapter that serves.
+    const folder = await this.artifacts.get(published);
+    if (!isLoaded) await this.blaming(published, () => server.load(name, folder));
     try {
       const [adapter, baseAgain] = await Promise.all([
-        this.read(name, published),
+        this.blaming(published, () => this.read(name, published)),
         this.read(BASE, published),
       ]);
-      const witness = (): ReturnType<Readings['witness']> => this.readWitness(published);
+      const witness = (): ReturnType<Readings['witness']> => this.readWitness(published, folder);
       return await probe(name, { base, baseAgain, adapter, witness });
     } catch (error) {
       // Left there, it would pass the base model's answers off as the checkpoint's.
@@ -90,18 +100,37 @@ export class Replica {
     }
   }
 
-  private async readWitness(published: CheckpointPublished): ReturnType<Readings['witness']> {
-    const original = await this.artifacts.get(published);
+  private readWitness(
+    published: CheckpointPublished,
+    original: string,
+  ): ReturnType<Readings['witness']> {
     return this.artifacts.withDraft(async (folder) => {
       const changesModel = await writeWitness(original, folder);
       const name = `witness.${randomUUID()}`;
-      await this.server.load(name, folder);
+      await this.blaming(published, () => this.server.load(name, folder));
       try {
-        return { reading: await this.read(name, published), changesModel };
+        const reading = await this.blaming(published, () => this.read(name, published));
+        return { reading, changesModel };
       } finally {
         await this.server.unload(name);
       }
     });
+  }
+
+  /**
+   * vLLM gives a 500 for an adapter that it will never take, such as one past its largest rank. So a
+   * 500 that recurs while the base model answers is thrown as an `InputError`, and not waited out.
+   */
+  private async blaming<T>(published: CheckpointPublished, step: () => Promise<T>): Promise<T> {
+    for (let tries = 1; ; tries++) {
+      try {
+        return await step();
+      } catch (error) {
+        if (!isInternal(error)) throw error;
+        await this.read(BASE, published);
+        if (tries === TRIES) throw new InputError(describeError(error));
+      }
+    }
   }
 
   private read(adapter: string, { policy }: CheckpointPublished): Promise<Reading> {
