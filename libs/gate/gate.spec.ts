@@ -170,6 +170,28 @@ describe('a suite', () => {
     },
   );
 
+  it.each([404, 502, 503])('holds against no model the %s of one replica in two', async (down) => {
+    const gate = await open(TASKS, { suite: { concurrency: 1 } });
+    // A balancer that takes the two in turn gives every trivial request to the healthy one.
+    reply = ({ model, prompt }) => (model === CANDIDATE || prompt === 'Hello' ? 'no' : down);
+    await expect(evaluate(gate)).rejects.toThrow('base cannot be asked');
+    reply = ({ model }) => (model === CANDIDATE ? 'no' : 'ok');
+    expect(await evaluate(gate)).toBe('suite:s fail, gate fail');
+  });
+
+  it('fails a candidate of which no task could be graded, though the incumbent did no better', async () => {
+    reply = ({ prompt }) => (prompt === 'Hello' ? '' : 400);
+    expect(await evaluate(open(TASKS))).toBe('kl pass, probe pass, suite:s fail, gate fail');
+    expect(resultOf('gate').reason).toMatch(/no task could be graded.* answered 400/);
+  });
+
+  it('fails a proposed model that lacks the route of a task', async () => {
+    probe.measurements = { completions: 0, 'chat/completions': 1 };
+    reply = ({ model }) => (model === CANDIDATE ? 404 : 'ok');
+    expect(await evaluate(open(TASKS))).toBe('kl pass, probe pass, suite:s fail, gate fail');
+    expect(resultOf('gate').reason).toContain('"line 1" needs /v1/completions');
+  });
+
   it('grades by a command, which is refused with no sandbox', async () => {
     const tasks = [
       { prompt: 'a', command: { run: 'grep -q ok answer.txt' } },
@@ -203,6 +225,20 @@ describe('a suite', () => {
     const counts = { passed: 1, incumbent_passed: 3, errors: 1 };
     expect(resultOf('suite:s').measurements).toMatchObject(counts);
     expect(requests.filter(({ model }) => model === 'judge')).toHaveLength(5);
+  });
+
+  it('waits for a judge that refuses everything, but not for one that chokes on an answer', async () => {
+    const tasks = ['fine', 'poison'].map((prompt) => ({ prompt, judge: { criterion: 'c' } }));
+    const gate = await open(tasks, { judge: { url: server.url, model: 'judge' } });
+    reply = ({ model }) => (model === 'judge' ? 400 : 'good');
+    await expect(evaluate(gate)).rejects.toThrow('the judge answered 400');
+    reply = ({ model, prompt, messages }) => {
+      if (model !== 'judge') return model === CANDIDATE ? prompt! : 'good';
+      return messages!.at(-1)!.content.match(/"answer": ?"poison"/) ? 500 : '{"pass": true}';
+    };
+    await evaluate(gate);
+    const counts = { passed: 1, incumbent_passed: 2, errors: 1 };
+    expect(resultOf('suite:s').measurements).toMatchObject(counts);
   });
 
   it('is given up when its candidate is rolled back', async () => {

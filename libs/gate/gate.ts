@@ -7,6 +7,7 @@ import type { Fleet } from '../serving/fleet.js';
 import { nextCheck, SUITE, sumUp, type Check } from './checks.js';
 import { judgeKl } from './kl.js';
 import type { OffPolicy } from './off-policy/off-policy.js';
+import { callFor } from './suites/ask.js';
 import { SuiteRun } from './suites/run.js';
 import { openSuite, runsCommands, type Suite } from './suites/suite.js';
 import { evaluated, type Finding } from './verdict.js';
@@ -85,6 +86,12 @@ export class Gate {
     await this.prepareIncumbent(release.lineage.at(-1), signal);
     const probe = await this.fleet.prepare(trial.candidate, signal);
     if (probe.verdict !== 'pass') return { verdict: 'fail', reason: probe.reason };
+    // A route that a proposed model lacks would look like an outage, and one that never ends.
+    const stranded = suite.tasks.find((task) => probe.measurements?.[callFor(task).api] === 0);
+    if (stranded) {
+      const need = `"${stranded.id}" needs /v1/${callFor(stranded).api}`;
+      return { verdict: 'fail', reason: `suite ${suite.name}: ${need}, and ${probe.reason} only` };
+    }
 
     const subjects = [suite, trial.candidate, release.lineage.at(-1)];
     if (!this.current?.subjects.every((subject, at) => subject === subjects[at])) {

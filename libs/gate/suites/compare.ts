@@ -21,7 +21,8 @@ const points = (share: number): string => signed(100 * share, 1);
 
 /**
  * A suite fails a candidate that is significantly worse, and by more than the margin. It passes one
- * that is shown to be no worse than the margin. Of any other it cannot tell.
+ * that is shown to be no worse than the margin. It also fails one with nothing but errors. Of any
+ * other it cannot tell.
  */
 export function compare(
   { name, margin }: { name: string; margin: number },
@@ -50,6 +51,8 @@ export function compare(
   };
 
   const limit = `the margin of ${Number((100 * margin).toFixed(2))} points`;
+  // Had the incumbent only errors too, a suite that never ran would let every candidate through.
+  if (measurements.errors === tasks) return say('fail', 'since no task could be graded');
   if (passed + incumbent_passed === 0)
     return say('unknown', 'which tells nothing: check the tasks');
   if (high < 0 && change < -margin) {

@@ -1,13 +1,14 @@
+import { describeError } from '../../errors/errors.js';
 import { clip } from '../../importers/clip.js';
 import { chat, ChatFailure } from '../../judge/chat.js';
 import { asEvidence, readVerdict, type ChatMessage } from '../../judge/prompt.js';
 import type { JudgeSettings } from '../../judge/settings.js';
+import { persist } from './persist.js';
 import { TaskError, type Attempt, type Task } from './task.js';
 
 const LONGEST_TEXT = 16_000;
 
-/** Statuses that blame the one request, such as for its length. */
-const REFUSALS = [400, 413, 422];
+const GREETING: ChatMessage[] = [{ role: 'user', content: 'Reply with OK.' }];
 
 const INSTRUCTIONS = `You grade one answer of an AI model.
 
@@ -45,12 +46,19 @@ export async function passesJudge(
   signal: AbortSignal,
 ): Promise<boolean> {
   signal.throwIfAborted();
-  const answer = await chat(judge, gradingPrompt(task, attempt), signal).catch((error: unknown) => {
-    signal.throwIfAborted();
-    if (!(error instanceof ChatFailure)) throw error;
-    const Failure = REFUSALS.includes(error.status ?? 0) ? TaskError : Error;
-    throw new Failure(`the judge ${error.message}`);
-  });
+  const send = (messages: ChatMessage[]): Promise<string> =>
+    chat(judge, messages, signal).catch((error: unknown) => {
+      if (!(error instanceof ChatFailure)) throw error;
+      throw new ChatFailure(`the judge ${error.message}`, error.status);
+    });
+  const answer = await persist(
+    {
+      send: () => send(gradingPrompt(task, attempt)),
+      sendTrivial: () => send(GREETING),
+      outage: (cause) => new Error(`${describeError(cause)}, so the suite waits`),
+    },
+    signal,
+  );
   const verdict = readVerdict(answer, 'pass');
   if (verdict === null) throw new TaskError('the judge gave no verdict');
   return verdict > 0.5;
