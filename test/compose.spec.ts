@@ -32,7 +32,8 @@ describe('docker-compose.yml', () => {
 
   // The loader passes over a variable whose first word it does not know.
   it.each(Object.entries(environment))('has %s take effect', (name, value) => {
-    const other = { release: 'train', processed: 'raw' }[value] ?? value.replace(/\d$|$/, '9');
+    const other =
+      { release: 'train', processed: 'raw', '0.2': '0.3' }[value] ?? value.replace(/\d$|$/, '9');
     const changed = loadConfig({ env: { ...environment, [name]: other } });
     expect(changed).not.toEqual(loadConfig({ env: environment }));
   });
