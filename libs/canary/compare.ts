@@ -36,7 +36,9 @@ export function compareArms(
     if (fewest < 2) return [];
     const [a, b] = [clusteredMean(own), clusteredMean(other)];
     const limit = limitOf(rules.settings, metric);
-    const scale = onScale(metric, limit ?? USUAL_SCALE);
+    // Else one verdict could call the same reward both surely lower and held.
+    const tunedTo = metric === 'trained_reward' ? limitOf(rules.settings, 'reward') : limit;
+    const scale = onScale(metric, tunedTo ?? USUAL_SCALE);
     const change = difference(a, b);
     const width = rules.isOneLook ? ONE_LOOK : anyLook(change.standard_error, scale, PASS_ALPHA);
     const isEnough = fewest >= rules.settings.canary.min_units;

@@ -153,6 +153,15 @@ describe('the monitors', () => {
     });
   });
 
+  it('halt nothing for a reward that its own guardrail finds surely lower', () => {
+    const story = lastStage({ canary: { min_units: 10, margins: { reward: 0.2 } } });
+    const broken = { reward: -0.15, trained_reward: -0.15, invalid_calls: 0.9 };
+    expect(judge(arms(2, broken), story)).toMatchObject({
+      check: 'canary',
+      reason: expect.stringMatching(/^harm: invalid_calls .*; reward is /),
+    });
+  });
+
   it('let behaviour change within their limits', () => {
     expect(judge(arms(500, { ...paidMore, silence: 0.3, edit_rate: 0.6 })).verdict).toBe('pass');
   });
