@@ -25,6 +25,8 @@ export async function startFront(...servers: string[]) {
     onReply: undefined as ((reply: Reply) => void) | undefined,
     /** A status that it gives is the answer, and no server is asked. */
     refuse: undefined as ((path: string, body?: Body) => number | false) | undefined,
+    /** What it then says. */
+    refusal: 'refused',
     keys: new Set<string | undefined>(),
     disconnect: () => server.closeAllConnections(),
     stop: () => server.close().closeAllConnections(),
@@ -32,7 +34,7 @@ export async function startFront(...servers: string[]) {
   const pass = async (path: string, sent: string): Promise<[number, string]> => {
     const body = sent ? (JSON.parse(sent) as Body) : undefined;
     const refusal = front.refuse?.(path, body);
-    if (refusal) return [refusal, 'refused'];
+    if (refusal) return [refusal, front.refusal];
     const isCompletion = path.endsWith('completions');
     if (body && isCompletion) front.onRequest?.(body);
     const response = await fetch(front.servers[turn++ % front.servers.length] + path, {

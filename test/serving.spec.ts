@@ -109,6 +109,19 @@ describe('a pipeline with two replicas behind a balancer', () => {
     expect(await answersDuring(reloaded)).toEqual(['200 tab-0002']);
   });
 
+  it("tells SGLang's refusal of an adapter that it lacks from that of a bad request", async () => {
+    const [model] = (await adaptersOn(one.url)).filter((name) => name.startsWith('tab-0002'));
+    balancer.refuse = (path) => path.endsWith('completions') && 400;
+    try {
+      balancer.refusal = `Got LoRA adapter that has never been loaded: ${model}`;
+      expect(await ask()).toBe('200 tab-0002');
+      balancer.refusal = `the prompt is too long for ${model}`;
+      expect(await ask()).toMatch(/^400 /);
+    } finally {
+      balancer.refuse = undefined;
+    }
+  });
+
   it('rolls back with no failed request while one of them hangs', async () => {
     await train();
     await trainer().event('checkpoint_promoted', 2);

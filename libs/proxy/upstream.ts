@@ -9,6 +9,11 @@ import { withSampling } from './sampling.js';
 
 const SEARCH_MS = 1000;
 
+/** vLLM answers 404. SGLang answers 400, as it does to a bad request, so its words must tell. */
+function lacksAdapter(status: number, text: string, name: string): boolean {
+  return status === 404 || (status === 400 && /lora adapter/i.test(text) && text.includes(name));
+}
+
 /** Sends each call to a server that has its checkpoint or, if none has, to the base model. */
 export class Upstream {
   constructor(
@@ -28,7 +33,7 @@ export class Upstream {
       const { statusCode, headers, body } = started.response;
       if (statusCode === 200) return started;
       const text = server.endpoint.withoutKey(await body.text());
-      if (isAdapter && statusCode === 404) return null;
+      if (isAdapter && lacksAdapter(statusCode, text, adapterName(target))) return null;
       throw refusalOf(statusCode, text, headers['retry-after']?.toString());
     };
     const started =
