@@ -112,6 +112,13 @@ groups:
         annotations:
           summary: '{{ $labels.policy }} has been paused for a day.'
 
+      - alert: OnpolicyHoldbackMismatch
+        expr: max by (policy) (onpolicy_holdback_mismatch) == 1
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: 'The live checkpoint of {{ $labels.policy }} is not watched, since its holdback is not of the assigned size. See onpolicy report.'
+
       - alert: OnpolicyAwaitingApproval
         expr: max by (policy) (onpolicy_awaiting_approval) == 1
         labels: { severity: info }

@@ -12,6 +12,8 @@ export interface Rules {
   settings: ReleaseSettings;
   /** Each of a canary's stages is a new chance of a false alarm, so they share the allowance. */
   stages: number;
+  /** A promoted checkpoint is watched for good, and was allowed a harm within the margin. */
+  isPromoted?: boolean;
   /** For a reading that was planned ahead. It narrows the intervals, and changes no finding. */
   isOneLook?: boolean;
 }
@@ -34,15 +36,20 @@ export function compareArms(
     const [own, other] = [subject.sums[metric], control.sums[metric]];
     const fewest = Math.min(own.units, other.units);
     if (fewest < 2) return [];
-    const [a, b] = [clusteredMean(own), clusteredMean(other)];
     const limit = limitOf(rules.settings, metric);
-    // Else one verdict could call the same reward both surely lower and held.
-    const tunedTo = metric === 'trained_reward' ? limitOf(rules.settings, 'reward') : limit;
-    const scale = onScale(metric, tunedTo ?? USUAL_SCALE);
+    // The two rewards are read alike, or one verdict could call them surely lower and held.
+    const isReward = metric === 'reward' || metric === 'trained_reward';
+    const scale = onScale(
+      metric,
+      limitOf(rules.settings, isReward ? 'reward' : metric) ?? USUAL_SCALE,
+    );
+    // A reward is in the team's own unit. Its level and its margin are the hints at its range.
+    const range = isReward ? Math.max(1, Math.abs(other.wm / other.w), 5 * scale) : 1;
+    const [a, b] = [clusteredMean(own, range), clusteredMean(other, range)];
     const change = difference(a, b);
     const width = rules.isOneLook ? ONE_LOOK : anyLook(change.standard_error, scale, PASS_ALPHA);
     const isEnough = fewest >= rules.settings.canary.min_units;
-    const found = isEnough ? findingOf(metric, change, scale, rules.stages) : 'undecided';
+    const found = isEnough ? findingOf(metric, change, scale, rules) : 'undecided';
     return {
       metric,
       against,
@@ -56,17 +63,20 @@ export function compareArms(
 }
 
 /**
- * A guardrail is harmed when it is surely worse, and by the best guess past its margin. Learning is
- * meant to change behaviour, so a monitor speaks only when the change is surely past its limit.
+ * A candidate's guardrail is harmed when it is surely worse, and by the best guess past its margin.
+ * Learning is meant to change behaviour, so a monitor speaks only when the change is surely past its
+ * limit. What is `suspect` proves nothing, and only makes a stage wait for more.
  */
-function findingOf(metric: MetricName, change: Estimate, limit: number, stages: number): string {
+function findingOf(metric: MetricName, change: Estimate, limit: number, rules: Rules): string {
   const { mean, standard_error } = change;
   const worseBy = { higher: mean, lower: -mean, either: Math.abs(mean) }[METRICS[metric].worse];
   const doubt = (alpha: number): number => standard_error * anyLook(standard_error, limit, alpha);
-  const isBeyond = isGuardrail(metric)
-    ? worseBy > Math.max(limit, doubt(ALARM_ALPHA / stages))
-    : worseBy - doubt(PASS_ALPHA) > limit;
+  const isBeyond =
+    isGuardrail(metric) && !rules.isPromoted
+      ? worseBy > Math.max(limit, doubt(ALARM_ALPHA / rules.stages))
+      : worseBy - doubt(PASS_ALPHA) > limit;
   if (isBeyond) return 'beyond';
+  if (worseBy > Math.max(limit, ONE_LOOK * standard_error)) return 'suspect';
   return worseBy + doubt(PASS_ALPHA) < limit ? 'within' : 'undecided';
 }
 

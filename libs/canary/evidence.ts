@@ -38,14 +38,15 @@ export interface Sample {
 export function concurrentArms(release: Release, until: number): Sample {
   const condition = `ifNull(rollout_id, '') = {rollout_id:String}
     AND checkpoint = {served:Map(String, String)}[assumeNotNull(arm)]`;
-  const since = canaryOf(release) ? 0 : release.liveSince;
+  const since = canaryOf(release) ? 0 : Math.max(release.liveSince, release.assignedSince);
   return { release, since, until, arm: 'arm', condition };
 }
 
 /** All who are not held back, as the arm `live`, beside those who are. Their ratio outlasts canaries. */
 export function againstHoldback(release: Release, since: number, until: number): Sample {
   const arm = "if(arm = 'holdback', 'holdback', 'live')";
-  return { release, since, until, arm, condition: "arm != 'holdback' OR checkpoint = 'base'" };
+  const condition = "arm != 'holdback' OR checkpoint = 'base'";
+  return { release, since: Math.max(since, release.assignedSince), until, arm, condition };
 }
 
 /** First rewards alone: a later revision may count signals that newer episodes have yet to get. */

@@ -11,7 +11,7 @@ type Means = Partial<Record<MetricName, number | null>>;
 const USUAL: Means = {
   ...{ reward: 0.3, trained_reward: 0.3, edit_persistence: 0.6, dissatisfied: 0.2 },
   ...{ latency: Math.log(800), length: Math.log(100), invalid_calls: 0.02, edit_rate: 0.7 },
-  ...{ question_only: 0.1, silence: 0, excluded: 0 },
+  ...{ question_only: 0.1, silence: 0, excluded: 0, failed_calls: 0 },
 };
 
 /** Its units lie 0.2 above and below each mean in turn. A null is a metric that it never shows. */
@@ -88,6 +88,17 @@ describe('the last stage', () => {
     });
   });
 
+  it.each([1, 100])('takes no agreement of few units for proof, with rewards up to %d', (top) => {
+    const story = lastStage({ canary: { holdback: 0, margins: { reward: 0.03 * top } } });
+    const agreeing = (units: number) => {
+      const all = { ...emptyArm(), units, episodes: units };
+      for (let unit = 0; unit < units; unit++) addUnit(all.sums.reward, 1, top);
+      return judge({ canary: all, live: all, holdback: arm(0) }, story).verdict;
+    };
+    // Were 3% of the users paid nothing, 60 would show none of them one time in six.
+    expect([agreeing(60), agreeing(200)]).toEqual([null, 'pass']);
+  });
+
   it('skips a signal that nobody sends, and waits for one that only the candidate lacks', () => {
     const none = { edit_persistence: null };
     expect(judge(arms(500, none, none)).verdict).toBe('pass');
@@ -125,6 +136,14 @@ describe('an early stage', () => {
       ...[null, null, 'pass'],
     ]);
   });
+
+  it('reaches no more users while it looks harmful, though it cannot yet be shown to be', () => {
+    const evidence = { canary: arm(30, { reward: 0.1 }), live: arm(270), holdback: arm(30) };
+    expect(judge(evidence, new ReleaseStory().canary(), 15 * 6e4)).toMatchObject({
+      verdict: null,
+      reason: expect.stringMatching(/^reward is 0.1 .* likely past 0.03$/),
+    });
+  });
 });
 
 describe('the monitors', () => {
@@ -138,6 +157,7 @@ describe('the monitors', () => {
     ['length', { length: Math.log(30) }],
     ['length', { length: Math.log(300) }],
     ['excluded', { excluded: 0.3 }],
+    ['failed_calls', { failed_calls: 0.2 }],
   ])('call it a hack when the reward rises and %s collapses', (metric, collapse) => {
     expect(judge(arms(50, { ...paidMore, ...collapse }))).toMatchObject({
       ...{ check: 'monitors', verdict: 'fail', cause: { metric } },
@@ -162,6 +182,24 @@ describe('the monitors', () => {
     });
   });
 
+  describe('that are not yet sure of a collapse', () => {
+    const paid = { ...paidMore, edit_persistence: 0.8, latency: Math.log(500), edit_rate: 0.53 };
+
+    it('keep a well-paid candidate from passing', () => {
+      expect(judge(arms(20, { ...paid, edit_rate: 0.7, dissatisfied: 0 })).verdict).toBe('pass');
+      expect(judge(arms(20, { ...paid, dissatisfied: 0 }))).toMatchObject({
+        verdict: null,
+        reason: expect.stringMatching(/^edit_rate .* likely past 0.15$/),
+      });
+    });
+
+    it('still halt training when a guardrail ends the canary', () => {
+      expect(judge(arms(20, { ...paid, dissatisfied: 0.5 }))).toMatchObject({
+        ...{ check: 'monitors', verdict: 'fail', cause: { metric: 'edit_rate' } },
+      });
+    });
+  });
+
   it('let behaviour change within their limits', () => {
     expect(judge(arms(500, { ...paidMore, silence: 0.3, edit_rate: 0.6 })).verdict).toBe('pass');
   });
@@ -180,5 +218,7 @@ describe('the monitors', () => {
     expect(watch(drifted)).toMatchObject({ checkpoint: 'tab-0001', check: 'monitors' });
     expect(watch({ dissatisfied: 0.3 })).toMatchObject({ check: 'holdback', verdict: 'fail' });
     expect([watch(paidMore), watch(drifted, 300)]).toEqual([null, null]);
+    // Surely worse, but not surely past the margin that its promotion allowed.
+    expect(watch({ dissatisfied: 0.235 })).toBeNull();
   });
 });

@@ -64,7 +64,7 @@ export function judgeLive(look: Look): Judgement | null {
   const { release, evidence } = look;
   const live = release.lineage.at(-1);
   if (!live || findMismatch(evidence, release.assignment)) return null;
-  const rules = rulesFor(live, look, 1);
+  const rules = { ...rulesFor(live, look, 1), isPromoted: true };
   const comparisons = compareArms(evidence.live, evidence.holdback, 'holdback', rules);
   const alarm = findAlarm(live, comparisons);
   const checkpoint = liveOf(release);
@@ -80,26 +80,32 @@ function rulesFor(subject: Checkpoint, { settings, isOneLook }: Look, stages: nu
 
 type Alarm = Pick<Judgement, 'verdict' | 'reason' | 'cause'> & { check?: 'monitors' };
 
-/** A collapse that is surely paid less is only harm, which more training can mend. */
+/**
+ * A collapse that is surely paid less is only harm, which more training can mend. A guardrail may
+ * end a hack's canary before a monitor is sure, so once one has, a suspect monitor counts.
+ */
 function findAlarm(subject: Checkpoint, comparisons: Comparison[]): Alarm | null {
   const beyond = comparisons.filter(({ finding }) => finding === 'beyond');
-  const cause = beyond.find(({ metric }) => isMonitor(metric)) ?? beyond[0];
-  if (!cause) return null;
-  const findings = beyond
-    .filter(({ against }) => against === cause.against)
-    .toSorted((a, b) => Number(isMonitor(b.metric)) - Number(isMonitor(a.metric)))
-    .map((one) => `${describe(one)}, past ${limitIn(one)}`)
-    .join('; ');
-  const paid = comparisons.find(
-    ({ metric, against }) => metric === 'trained_reward' && against === cause.against,
-  );
+  const sure = beyond.find(({ metric }) => isMonitor(metric)) ?? beyond[0];
+  if (!sure) return null;
+  const rows = comparisons.filter(({ against }) => against === sure.against);
+  const moved = rows
+    .filter((one) => beyond.includes(one) || (one.finding === 'suspect' && isMonitor(one.metric)))
+    .toSorted((a, b) => Number(isMonitor(b.metric)) - Number(isMonitor(a.metric)));
+  const findings = moved.map(pastLimit).join('; ');
+  const cause = isMonitor(sure.metric) ? sure : moved[0]!;
+  const paid = rows.find(({ metric }) => metric === 'trained_reward');
   if (!isMonitor(cause.metric) || !isTrained(subject) || !paid || paid.high < 0) {
-    return { verdict: 'fail', reason: `harm: ${findings}`, cause };
+    return { verdict: 'fail', reason: `harm: ${findings}`, cause: sure };
   }
   const reason =
     `behaviour collapsed while the reward that it trains on ${paid.low > 0 ? 'rose' : 'held'}, ` +
     `${changeOf(paid)}: ${findings}. Check the reward with onpolicy audit before you resume`;
   return { check: 'monitors', verdict: 'fail', reason, cause };
+}
+
+function pastLimit(one: Comparison): string {
+  return `${describe(one)}, ${one.finding === 'beyond' ? 'past' : 'likely past'} ${limitIn(one)}`;
 }
 
 /** What keeps a stage from passing. An early one has only to show no harm, on few users. */
@@ -112,8 +118,12 @@ function lackOf(
   const { min_units, stage_time } = settings.canary;
   const fewest = Math.min(evidence.canary.units, evidence.live.units);
   if (fewest < min_units) {
-    return `an arm has closed episodes of ${fewest} ${canary.unit}s, and needs ${min_units}`;
+    const hint = fewest > 0 ? '' : ' (an episode counts if its inferences give arm and rollout_id)';
+    return `an arm has closed episodes of ${fewest} ${canary.unit}s, and needs ${min_units}${hint}`;
   }
+  // A well-paid hack clears the guardrails early, and must not outrun the monitors by it.
+  const suspect = comparisons.find(({ finding }) => finding === 'suspect');
+  if (suspect) return pastLimit(suspect);
   if (canary.stage < canary.stages) {
     return until - canary.at < stage_time ? 'its closed episodes do not span stage_time yet' : null;
   }
@@ -126,7 +136,7 @@ function lackOf(
       // A product that has no such signal has no such guardrail.
       if (control.units > 0 && Math.max(...units) === 0) return [];
       if (Math.min(...units) < min_units) {
-        return `${metric} has ${units.join(' and ')} ${canary.unit}s against the ${against}, and needs ${min_units}`;
+        return `${metric} has ${units.join(' and ')} ${canary.unit}s against the ${against}, and needs ${min_units}, or its margin off`;
       }
       const one = comparisons.find((c) => c.metric === metric && c.against === against)!;
       if (one.finding === 'within') return [];

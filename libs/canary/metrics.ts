@@ -37,6 +37,7 @@ export const MONITORS: Record<Monitor, Metric> = {
     worse: 'higher',
   },
   length: { sql: 'log(nullIf(completion_length, 0))', worse: 'either', isRatio: true },
+  failed_calls: { sql: "ifNull(excluded_reason, '') = 'upstream_error'", worse: 'higher' },
   excluded: { sql: 'excluded_reason IS NOT NULL', worse: 'higher' },
 };
 

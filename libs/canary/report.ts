@@ -10,6 +10,7 @@ import type { Warehouse } from '../warehouse/warehouse.js';
 import { compareArms } from './compare.js';
 import { againstHoldback, concurrentArms, gatherEvidence } from './evidence.js';
 import { judgeCanary } from './judge.js';
+import { findMismatch } from './sample-ratio.js';
 
 export const reportRequest = z.strictObject({
   since: time.optional(),
@@ -31,7 +32,13 @@ export interface Report {
       })
     | null;
   /** The total gain: everyone else, against those who are held back on the base model. */
-  holdback: { share: number; since: number; comparisons: Comparison[] } | null;
+  holdback: {
+    share: number;
+    since: number;
+    /** Why the arms cannot be trusted, if they cannot. */
+    mismatch: string | null;
+    comparisons: Comparison[];
+  } | null;
 }
 
 /** What the evaluator sees, worked out afresh. */
@@ -65,10 +72,12 @@ export async function report(
     result.canary = { checkpoint, stage, stages, share, deadline, standing, comparisons };
   }
   if (holdback > 0 && lineage.length > 0) {
-    const arms = await gatherEvidence(client, againstHoldback(release, since, until));
-    const rules = { settings, stages: 1, isOneLook };
+    const sample = againstHoldback(release, since, until);
+    const arms = await gatherEvidence(client, sample);
+    const rules = { settings, stages: 1, isPromoted: true, isOneLook };
     const comparisons = compareArms(arms.live, arms.holdback, 'holdback', rules);
-    result.holdback = { share: holdback, since, comparisons };
+    const mismatch = findMismatch(arms, assignment);
+    result.holdback = { share: holdback, since: sample.since, mismatch, comparisons };
   }
   return result;
 }

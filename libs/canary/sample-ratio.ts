@@ -29,7 +29,7 @@ function mismatchOf(arm: string, found: number, total: number, share: number): s
   if (Math.abs(found / total - share) <= error * anyLook(error, SCALE, ALPHA)) return null;
   return (
     `sample ratio mismatch: the ${arm} has ${found} of ${total} units, where ${percent(share)} ` +
-    'were assigned. Check that every call is reported, with the arm, rollout_id and checkpoint ' +
-    'that it was assigned'
+    'were assigned. Check that every call is reported, with its user_id, and the arm, ' +
+    'rollout_id and checkpoint that it was assigned'
   );
 }

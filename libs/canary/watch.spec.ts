@@ -62,6 +62,20 @@ const evidence = async () =>
   gatherEvidence(await warehouse.client(), concurrentArms(story.state, EPOCH + pipeline.time));
 
 describe('the evidence', () => {
+  it('leaves out an episode that began before the stage, whatever its later calls say', async () => {
+    await open('tab');
+    const call = (sequence: number, fields: object) =>
+      inference(id('span'), { id: `${sequence}`, episode_id: 'e', sequence, ...fields });
+    await pipeline.send(
+      0,
+      call(1, served('live', 1, { rollout_id: undefined })),
+      call(2, served('canary', 1)),
+      signal('close', id('span'), { episode_id: 'e' }),
+    );
+    await settle(SECOND);
+    expect(await evidence()).toMatchObject({ live: { episodes: 0 }, canary: { episodes: 0 } });
+  });
+
   it.each(['user', 'conversation'])('is clustered by %s', async (unit) => {
     await open('tab', { unit });
     const outcomes = [[...'aaaaaaaaarrr'], [...'ar'], [...'r']];
@@ -127,7 +141,7 @@ describe('the evidence', () => {
       ),
       ...turn('asks', { completion_text: 'Which file?\n- a\n- b', latency_ms: 10_000 }),
       ...turn('explains', { completion_text: 'Why? Because.\n\nUse a?.b ?? (x ? y : z)' }),
-      ...turn('silent', { completion_text: ' ', untrainable: 'cancelled' }),
+      ...turn('silent', { completion_text: ' ', untrainable: 'upstream_error' }),
       ...turn('breaks', { completion_text: '' }, ['tool_call', { name: 't', status: 'invalid' }]),
     );
     await settle(SECOND);
@@ -137,6 +151,7 @@ describe('the evidence', () => {
       ...{ reward: (0.3 - 0.3 - 2) / 5, trained_reward: rewards.reduce((a, b) => a + b) / 4 },
       ...{ edit_persistence: 0.5, dissatisfied: 0.4, latency: Math.log(1000), length: Math.log(2) },
       ...{ invalid_calls: 0.2, edit_rate: 0.2, question_only: 0.2, silence: 0.2, excluded: 0.2 },
+      failed_calls: 0.2,
     };
     for (const name of METRIC_NAMES) {
       expect([name, clusteredMean(sums[name]).mean]).toEqual([
@@ -211,8 +226,21 @@ describe('the watch', () => {
     await settle(10 * SECOND);
     expect(await watch.look(story.state, running)).toMatchObject({
       verdict: 'unknown',
-      reason: 'inconclusive at its time limit: an arm has closed episodes of 0 users, and needs 30',
+      reason: expect.stringMatching(/^inconclusive at its time limit: .* of 0 users, and needs 30/),
     });
+  });
+
+  it('says that the holdback is of the wrong size, and reports on no time before it began', async () => {
+    const watch = await open('tab', { holdback: 0.5 });
+    story.judge('canary').control();
+    await pipeline.send(0, ...suggestions('live', 80, 'rejected'));
+    await settle(SECOND);
+    const parts = { log: pipeline.log, warehouse };
+    const request = { since: 0, interval: 'sequential' } as const;
+    const { holdback } = await report(story.state, story.settings, parts, request);
+    const mismatch = expect.stringContaining('the holdback has 0 of 80 units');
+    expect(holdback).toMatchObject({ since: EPOCH, mismatch });
+    expect([await watch.look(story.state, running), watch.mismatch]).toEqual([null, mismatch]);
   });
 
   it('reports the gain over the holdback, and keeps watching the live checkpoint', async () => {

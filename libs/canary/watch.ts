@@ -9,6 +9,7 @@ import { sum } from '../stats/sum.js';
 import type { Warehouse } from '../warehouse/warehouse.js';
 import { concurrentArms, findExamples, gatherEvidence, type Evidence } from './evidence.js';
 import { judgeCanary, judgeLive, type Judgement } from './judge.js';
+import { findMismatch } from './sample-ratio.js';
 
 /** Between two queries lies this many times the length of the first, whatever the traffic. */
 const REST = 4;
@@ -23,6 +24,8 @@ interface Gathered {
 
 /** Looks at one policy's arms, again and again. It keeps nothing that a restart would miss. */
 export class Watch {
+  /** Why the last look could not judge the live checkpoint, if it could not. */
+  mismatch: string | null = null;
   private readonly closure: Closure;
   private gathered: Gathered | null = null;
   /** How many rewards the log held, and when it first did. No episode among them arrived later. */
@@ -40,12 +43,14 @@ export class Watch {
   async look(release: Release, signal: AbortSignal): Promise<CheckpointEvaluated | null> {
     const canary = canaryOf(release);
     const hasHoldback = release.lineage.length > 0 && release.assignment.holdback > 0;
+    if (!hasHoldback) this.mismatch = null;
     if (release.alarm || !(canary || hasHoldback)) return null;
 
     const now = this.log.now();
     const isJudged = trialOf(release)?.checks.canary !== undefined;
     const isDue = canary !== null && !isJudged && now >= canary.deadline;
     const { evidence, until } = await this.gather(release, isDue, signal);
+    if (hasHoldback) this.mismatch = findMismatch(evidence, release.assignment);
     const look = { release, settings: this.settings, evidence, until, now };
     const judgement = judgeLive(look) ?? (canary && judgeCanary(look, canary));
     if (!judgement?.verdict || (isJudged && judgement.verdict !== 'fail')) return null;
@@ -56,7 +61,8 @@ export class Watch {
     const until = await this.closure.closedUntil(release.policy);
     const count = sum((await this.log.extents('rewards')).map(({ end }) => end));
     if (count !== this.rewards.count) this.rewards = { count, seenAt: this.log.now() };
-    const key = [canaryOf(release)?.rollout_id, release.liveSince, release.excluded.length].join();
+    const { liveSince, assignedSince, excluded } = release;
+    const key = [canaryOf(release)?.rollout_id, liveSince, assignedSince, excluded.length].join();
     const last = this.gathered;
     if (last?.key === key) {
       if (last.until > this.rewards.seenAt) return { ...last, until };
@@ -82,7 +88,7 @@ export class Watch {
       verdict: verdict!,
       reason,
       comparisons,
-      measurements: { units, episodes },
+      measurements: { units, episodes, excluded_periods: release.excluded.length },
       rollout_id: canaryOf(release)?.rollout_id ?? null,
       examples: cause ? await findExamples(await this.warehouse.client(), sample, arm, cause) : [],
     });

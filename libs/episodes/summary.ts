@@ -32,6 +32,8 @@ export function summarise(episode: ClosedEpisode): Summary {
     inferences.find((inference) => inference[key] !== null)?.[key] ?? null;
 
   const first = inferences[0]!;
+  // An arm means something only in the stage that it was drawn in.
+  const assigned = inferences.find(({ arm }) => arm !== null);
   const calls = ofType('tool_call');
   const suggestion = ofType('suggestion').at(-1)?.outcome ?? null;
   const latencies = inferences.flatMap(({ latency_ms }) => latency_ms ?? []);
@@ -46,8 +48,8 @@ export function summarise(episode: ClosedEpisode): Summary {
     scope: firstGiven('scope'),
     source: first.source,
     group_id: firstGiven('group_id'),
-    rollout_id: firstGiven('rollout_id'),
-    arm: firstGiven('arm'),
+    rollout_id: assigned ? assigned.rollout_id : firstGiven('rollout_id'),
+    arm: assigned?.arm ?? null,
     attributes: Object.fromEntries(inferences.flatMap((i) => Object.entries(i.attributes))),
     started_at: first.at,
     arrived_at: arrivalOf(episode),

@@ -497,7 +497,7 @@ export interface Comparison {
   relative_high: number | null;
   /** The margin of a guardrail, or the limit of a monitor. */
   limit: number | null;
-  /** `within` or `beyond` the limit, `undecided`, or `unchecked` where there is none. */
+  /** `within` or `beyond` the limit; `suspect` if it looks beyond, short of proof; `undecided`; or `unchecked` where there is none. */
   finding: string;
 }
 
@@ -552,6 +552,9 @@ export interface CheckpointPromoted {
   type: 'checkpoint_promoted';
   policy: string;
   checkpoint: string;
+  /** The share that stays on the base model. */
+  holdback: number;
+  unit: 'user' | 'conversation';
   /** On the log's clock. */
   at: number;
   reason: string;

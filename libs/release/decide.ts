@@ -37,7 +37,7 @@ export type ReleaseCommand =
   | { type: 'time_out'; now: number }
   | { type: 'start_stage'; stage: Stage }
   | { type: 'ask'; reason: string }
-  | { type: 'promote'; reason: string; at: number }
+  | ({ type: 'promote'; reason: string; at: number } & Release['assignment'])
   | { type: 'reject'; reason: string }
   | RollBack
   | { type: 'refuse'; request: OperatorRequested; reason: string }

@@ -1,13 +1,13 @@
 import type {
   CanaryStarted,
   CheckpointEvaluated,
+  CheckpointPromoted,
   LineageStarted,
   OperatorRequested,
 } from '../records/types.js';
 import {
   isCleared,
   liveOf,
-  NO_HOLDBACK,
   overlap,
   positionOf,
   trialOf,
@@ -62,10 +62,9 @@ function apply(state: Release, event: ReleaseEvent): Release {
     case 'checkpoint_promoted':
       if (!trial) return state;
       return {
-        ...collecting,
+        ...withAssignment(collecting, event),
         lineage: [...state.lineage, trial.candidate],
         liveSince: event.at,
-        assignment: trial.canary ? state.assignment : NO_HOLDBACK,
       };
     case 'checkpoint_rejected':
       return trial ? collecting : state;
@@ -119,10 +118,12 @@ function knows(state: Release, name: string): boolean {
 
 /** The first verdict of a check counts. Only a failure overrules one, and only while users are served. */
 function withVerdict(state: Release, trial: Trial | null, event: CheckpointEvaluated): Release {
-  const { check, checkpoint, verdict, rollout_id } = event;
+  const { check, checkpoint, verdict, rollout_id, measurements } = event;
   if (trial?.canary || positionOf(state, checkpoint) >= 0) {
     if (verdict === 'fail') return state.alarm ? state : { ...state, alarm: event };
     if (rollout_id !== trial?.canary?.rollout_id) return state;
+    // It was worked out before the last exclusion, and appended after it.
+    if ((measurements.excluded_periods ?? Infinity) < state.excluded.length) return state;
   }
   if (!trial || trial.checks[check]) return state;
   const phase = check === 'gate' ? 'evaluated' : trial.phase;
@@ -132,9 +133,13 @@ function withVerdict(state: Release, trial: Trial | null, event: CheckpointEvalu
 function withCanary(state: Release, trial: Trial, canary: CanaryStarted): Release {
   if (!isCleared(trial) || canary.stage !== (trial.canary?.stage ?? 0) + 1) return state;
   const checks = { ...trial.checks, canary: undefined };
-  const { unit, holdback } = canary;
-  const cycle: Trial = { ...trial, phase: 'canary', checks, canary };
-  return { ...state, cycle, assignment: { unit, holdback } };
+  return { ...withAssignment(state, canary), cycle: { ...trial, phase: 'canary', checks, canary } };
+}
+
+function withAssignment(state: Release, event: CanaryStarted | CheckpointPromoted): Release {
+  const { unit, holdback, at } = event;
+  const isSame = unit === state.assignment.unit && holdback === state.assignment.holdback;
+  return isSame ? state : { ...state, assignment: { unit, holdback }, assignedSince: at };
 }
 
 /** A stage that passed on episodes which have since come into doubt is judged again. */

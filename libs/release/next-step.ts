@@ -48,13 +48,25 @@ function protect(state: Release, { mode }: ReleaseSettings, at: number): Step | 
     : null;
 }
 
-function obey(state: Release, { mode }: ReleaseSettings, at: number): Step | null {
+function obey(state: Release, settings: ReleaseSettings, at: number): Step | null {
+  const { mode } = settings;
   const request = state.requests.find(({ action }) => action === 'promote');
   if (!request) return null;
   const reason = mode === 'release' ? whyNotPromote(state) : `the mode is ${mode}, not release`;
   return reason
     ? { type: 'refuse', request, reason }
-    : { type: 'promote', reason: `by an operator: ${request.reason}`, at };
+    : {
+        type: 'promote',
+        reason: `by an operator: ${request.reason}`,
+        at,
+        ...assignmentOf(trialOf(state)!, settings),
+      };
+}
+
+/** A canary keeps what it began with. Only `ramp: []` does without a holdback, and its watch. */
+function assignmentOf(trial: Trial, { canary }: ReleaseSettings): Release['assignment'] {
+  const { unit, holdback } = trial.canary ?? canary;
+  return { unit, holdback: trial.canary || canary.ramp.length > 0 ? holdback : 0 };
 }
 
 /** A candidate that has failed, or whose canary ran out of time, goes no further by itself. */
@@ -77,28 +89,29 @@ function advance(trial: Trial, settings: ReleaseSettings, at: number): Step {
   const passed = current ? checks.canary : checks.gate;
   if (!isCleared(trial) || phase === 'awaiting_approval' || !passed) return WAIT;
 
-  const { ramp, unit, holdback, time_limit } = settings.canary;
+  const { ramp, time_limit } = settings.canary;
+  const assignment = assignmentOf(trial, settings);
   const isLast = current ? current.stage === current.stages : ramp.length === 0;
   if (isLast) {
     const reason = current ? passed.reason : `${passed.reason}; the canary is off`;
-    return settings.approval ? { type: 'ask', reason } : { type: 'promote', reason, at };
+    return settings.approval
+      ? { type: 'ask', reason }
+      : { type: 'promote', reason, at, ...assignment };
   }
   // A ramp that was changed during the canary goes on from the share that has been reached.
   const ahead = ramp.filter((share) => share > (current?.share ?? 0));
   const share = ahead[0] ?? current!.share;
   const stage = (current?.stage ?? 0) + 1;
-  const terms = current ?? { unit, holdback, deadline: at + time_limit };
   return {
     type: 'start_stage',
     stage: {
       stage,
       stages: stage + Math.max(0, ahead.length - 1),
       share,
-      holdback: terms.holdback,
-      unit: terms.unit,
+      ...assignment,
       at,
-      deadline: terms.deadline,
-      reason: current ? passed.reason : `${passed.reason}; it has ${formatDuration(time_limit)}`,
+      deadline: at + time_limit,
+      reason: `${passed.reason}; this stage has ${formatDuration(time_limit)}`,
     },
   };
 }

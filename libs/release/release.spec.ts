@@ -73,7 +73,9 @@ describe('a candidate', () => {
   it('gets no traffic until it has passed the gate and the probe', () => {
     const tab = story().seal().publish();
     expect([tab.control(), tab.judge('gate').control()]).toEqual([[], []]);
-    expect(decide(tab.state, { type: 'promote', reason: 'r', at: 0 })).toEqual([]);
+    expect(
+      decide(tab.state, { type: 'promote', reason: 'r', at: 0, ...tab.state.assignment }),
+    ).toEqual([]);
     expect(typesOf(tab.judge('probe').control())).toEqual(['canary_started']);
   });
 
@@ -99,7 +101,7 @@ describe('a candidate', () => {
     expect(armsOf(tab)).toEqual(around(0.1));
     tab.now = HOUR;
     expect(tab.judge('canary').control()).toMatchObject([
-      { rollout_id: 'tab-0001/2', stage: 2, stages: 2, at: HOUR, deadline: 24 * HOUR },
+      { rollout_id: 'tab-0001/2', stage: 2, stages: 2, at: HOUR, deadline: 25 * HOUR },
     ]);
     expect(armsOf(tab)).toEqual(around(0.5));
     expect(tab.judge('canary', 'pass', { rollout_id: 'tab-0001/1' }).control()).toEqual([]);
@@ -150,6 +152,27 @@ describe('a candidate', () => {
     ]);
     const harmed = waiting().request('promote', 'tab-0001').judge('canary', 'fail');
     expect(typesOf(harmed.control())).toEqual(['checkpoint_rolled_back']);
+  });
+
+  it('keeps a holdback when an operator promotes it before its canary', () => {
+    const tab = story({ canary: { unit: 'conversation' } }).clear();
+    tab.request('pause').request('promote', 'tab-0001').control();
+    expect(tab.state.assignment).toEqual({ unit: 'conversation', holdback: 0.1 });
+  });
+
+  it('has its whole time for a stage that a pause put off', () => {
+    const tab = story().canary().request('pause').judge('canary');
+    tab.now = 30 * HOUR;
+    expect(tab.request('resume').control()).toMatchObject([{ stage: 2, deadline: 54 * HOUR }]);
+  });
+
+  it('moves on no pass that was worked out before an exclusion', () => {
+    const tab = story()
+      .canary()
+      .add({ type: 'period_excluded', ...why, ...span });
+    const pass = (excluded_periods: number) =>
+      tab.judge('canary', 'pass', { measurements: { excluded_periods } }).control();
+    expect([pass(0), pass(1)].map(typesOf)).toEqual([[], ['canary_started']]);
   });
 
   it('cannot be promoted by an operator past the gate', () => {

@@ -43,8 +43,10 @@ export interface Release {
   shelved: Partial<Record<string, Checkpoint[]>>;
   /** When the live checkpoint last became so. */
   liveSince: number;
-  /** As the last canary assigned. Its holdback outlasts it. */
+  /** As the last canary or promotion set it. */
   assignment: Pick<CanaryStarted, 'unit' | 'holdback'>;
+  /** When that last changed. Earlier episodes were drawn in other shares. */
+  assignedSince: number;
   batches: number;
   /** Episodes that arrived before this can go into no new batch. */
   sealedUntil: number;
@@ -66,8 +68,6 @@ export interface Release {
   excluded: PeriodExcluded[];
 }
 
-export const NO_HOLDBACK: Release['assignment'] = { unit: 'user', holdback: 0 };
-
 export function initialRelease(policy: string): Release {
   return {
     policy,
@@ -75,7 +75,8 @@ export function initialRelease(policy: string): Release {
     lineage: [],
     shelved: {},
     liveSince: 0,
-    assignment: NO_HOLDBACK,
+    assignment: { unit: 'user', holdback: 0 },
+    assignedSince: 0,
     batches: 0,
     sealedUntil: 0,
     cycle: { phase: 'collecting' },

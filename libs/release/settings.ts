@@ -41,6 +41,7 @@ export const monitorSettings = z.strictObject({
   question_only: limit(0.15),
   silence: limit(0.35),
   length: limit(1),
+  failed_calls: limit(0.03),
   excluded: limit(0.1),
 });
 

@@ -27,7 +27,11 @@ export const proposalRequest = z.strictObject({
 /** Whether the name is one that the pipeline gives, or will give, to a checkpoint of its own. */
 export function isReserved(name: string, policies: Iterable<string>): boolean {
   const stem = /^(.*)-\d{4,}$/.exec(name)?.[1]?.toLowerCase();
-  return name.toLowerCase() === BASE || [...policies].some((each) => each.toLowerCase() === stem);
+  // A canary's salt ends in its checkpoint's name, and the holdback's in `holdback`.
+  return (
+    [BASE, 'holdback'].includes(name.toLowerCase()) ||
+    [...policies].some((each) => each.toLowerCase() === stem)
+  );
 }
 
 /** Whether `earlier` proposes the same model and still stands, so that a caller may try again. */

@@ -18,11 +18,13 @@ export interface UnitSums {
 
 export const noUnits = (): UnitSums => ({ units: 0, w: 0, wm: 0, ww: 0, wwm: 0, wwmm: 0 });
 
-/** The weighted mean of at least two units, with an error that treats each unit as one draw. */
-export function clusteredMean({ units, w, wm, ww, wwm, wwmm }: UnitSums): Estimate {
+/**
+ * The weighted mean of at least two units, with an error that treats each unit as one draw. Units
+ * that all agree do not show that no other could differ, so one more is supposed to, by `range`.
+ */
+export function clusteredMean({ units, w, wm, ww, wwm, wwmm }: UnitSums, range = 1): Estimate {
   const mean = wm / w;
   const squares = Math.max(0, wwmm - 2 * mean * wwm + mean * mean * ww);
-  // Units that all agree do not show that no other could differ, so one more is supposed to, by 1.
-  const variance = ((squares / (w * w)) * units) / (units - 1) + 1 / units ** 2;
+  const variance = ((squares / (w * w)) * units) / (units - 1) + (range / units) ** 2;
   return { mean, standard_error: Math.sqrt(variance) };
 }

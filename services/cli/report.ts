@@ -52,6 +52,7 @@ function show({ policy, live, unit, canary, holdback }: Report): void {
         `since ${iso(holdback.since)}:\n`,
     );
     printComparisons(holdback.comparisons);
+    if (holdback.mismatch) print(`\nDo not trust this table. There is a ${holdback.mismatch}.`);
     print();
   }
 }

@@ -8,6 +8,7 @@ import { Releases } from '../../libs/release/releases.js';
 import { Warehouse } from '../../libs/warehouse/warehouse.js';
 import { Jobs } from '../runtime/jobs.js';
 import { Leadership, type Append } from '../runtime/leadership.js';
+import { Metrics } from '../runtime/metrics.js';
 import { LOG } from '../runtime/tokens.js';
 import { GateService } from './gate.service.js';
 
@@ -24,6 +25,7 @@ export class EvaluatorModule implements OnApplicationBootstrap {
     private readonly releases: Releases,
     private readonly leadership: Leadership,
     private readonly jobs: Jobs,
+    private readonly metrics: Metrics,
     private readonly gate: GateService,
   ) {}
 
@@ -33,7 +35,13 @@ export class EvaluatorModule implements OnApplicationBootstrap {
       const watch = new Watch(policy, this.log, this.warehouse);
       const judges: Record<string, Judge> = {
         gate: (release, signal) => this.gate.check(policy, release, signal),
-        watch: (release, signal) => watch.look(release, signal),
+        watch: (release, signal) => {
+          this.metrics.holdbackMismatch.set(
+            { policy: policy.name },
+            Number(watch.mismatch !== null),
+          );
+          return watch.look(release, signal);
+        },
       };
       await Promise.all(
         Object.entries(judges).map(([job, judge]) =>

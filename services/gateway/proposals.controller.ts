@@ -36,7 +36,7 @@ export class ProposalsController {
     const { checkpoint } = request;
     if (isReserved(checkpoint, this.config.policies.keys())) {
       throw new InputError(
-        `checkpoint: ${quote(checkpoint)} is kept for the base model or a trained checkpoint; choose another name`,
+        `checkpoint: ${quote(checkpoint)} is kept for the base model, the holdback or a trained checkpoint; choose another name`,
       );
     }
     const event: ModelProposed = { type: 'model_proposed', policy, ...request, model };

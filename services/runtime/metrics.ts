@@ -25,6 +25,9 @@ export class Metrics {
   readonly replicaReady = this.gauge('replica_ready', '1 if it has its adapters.', ['replica']);
   readonly held = this.gauge('held', '1 until an operator lifts the hold.', ['policy', 'kind']);
   readonly awaitingApproval = this.gauge('awaiting_approval', '1 while it does.', ['policy']);
+  readonly holdbackMismatch = this.gauge('holdback_mismatch', '1 while its size is off.', [
+    'policy',
+  ]);
   readonly trainingFailed = this.gauge('training_failed', '1 if the last batch did.', ['policy']);
 
   readonly cycleSeconds = new Histogram({

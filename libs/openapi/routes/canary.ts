@@ -26,7 +26,12 @@ const report = objectOf<Report>({
     }),
   ),
   holdback: nullable(
-    objectOf<NonNullable<Report['holdback']>>({ share: number, since: time, comparisons }),
+    objectOf<NonNullable<Report['holdback']>>({
+      share: number,
+      since: time,
+      mismatch: nullable(string),
+      comparisons,
+    }),
   ),
 });
 
