@@ -51,10 +51,9 @@ async function follow(processes: number, ...flags: string[]) {
   return trainers.at(-1)!;
 }
 
-const why = { policy: 'tab', checkpoint: null, reason: 'a drill' };
+const why = { policy: 'tab', checkpoint: null, reason: 'a drill', examples: [] };
 const halt = () => log.append([toMessage({ type: 'training_halted', ...why })]);
-const resume = () =>
-  log.append([toMessage({ type: 'operator_requested', action: 'resume', ...why })]);
+const resume = () => pipeline.client.operate('tab', { action: 'resume', reason: 'over' });
 
 /** Users who want silence: they reject whatever they are shown. Gives the share shown. */
 async function rejectEverything(checkpoint: string): Promise<number> {
