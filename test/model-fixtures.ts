@@ -12,6 +12,7 @@ import { packagePath } from '../libs/package/paths.js';
 import type { BatchRow } from '../libs/training/batch.js';
 import { scratchFolder } from './scratch.js';
 
+export const TINY_AGENT = packagePath('models', 'tiny-agent');
 export const TINY_CODE = packagePath('models', 'tiny-code');
 
 /** Grouped-query attention, an untied head, and no two sizes alike, so that a swap shows. */
