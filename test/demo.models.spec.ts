@@ -1,10 +1,14 @@
 import { expect, it } from '@jest/globals';
+import { TabScenario } from '../load-tests/tab/scenario.js';
 import { demo } from './demo.js';
+import { TINY_CODE } from './model-fixtures.js';
+import { runPipeline } from './running-pipeline.js';
 
 it('the demo learns', async () => {
-  const { rows, heldOut, last, gainInStandardErrors } = await demo();
+  const { said, rows, heldOut, last, gainInStandardErrors } = await demo();
   // A canary's verdict is a matter of chance, so one of the four may fall short.
   expect(rows.length - 1).toBeGreaterThanOrEqual(3);
+  expect(said).not.toContain('was rolled back: behaviour');
   expect(last.reward).toBeGreaterThan(0);
   expect(gainInStandardErrors).toBeGreaterThan(4);
   // So it does on files that no training saw.
@@ -20,4 +24,30 @@ it('the demo learns', async () => {
 
 it('the demo learns nothing when its rewards are shuffled', async () => {
   expect((await demo('--scenario', 'tab-shuffled')).gainInStandardErrors).toBeLessThan(4);
+});
+
+it('the demo takes back a canary that stays undecided, and says what it lacked', async () => {
+  const tab = { window: '1h', batch: { min_episodes: 64 }, canary: { min_units: 1000 } };
+  const pipeline = await runPipeline({ model: { source: TINY_CODE }, policies: { tab } });
+  try {
+    const scenario = new TabScenario(
+      { policy: 'tab', cycles: 1, episodes: 64, seed: 1, shuffled: false, patience: 128 },
+      { client: pipeline.client, onProgress: () => {}, signal: new AbortController().signal },
+    );
+    const live = [];
+    for await (const { checkpoint } of scenario.run()) live.push(checkpoint);
+    expect(live).toEqual(['base']);
+    expect(
+      await pipeline.query(
+        "SELECT checkpoint, reason FROM checkpoint_events WHERE type = 'checkpoint_rolled_back'",
+      ),
+    ).toEqual([
+      {
+        checkpoint: 'tab-0001',
+        reason: expect.stringMatching(/undecided after 128 requests: .* needs 1000/),
+      },
+    ]);
+  } finally {
+    await pipeline.stop();
+  }
 });

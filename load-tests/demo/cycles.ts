@@ -10,6 +10,8 @@ export interface Plan {
   /** The policy's `batch.min_episodes`. */
   readonly episodes: number;
   readonly seed: number;
+  /** The most requests that a canary gets. */
+  readonly patience?: number;
 }
 
 /** Where a scenario runs. It reaches the pipeline through the public HTTP API alone. */
@@ -31,11 +33,11 @@ export interface Served {
   cycle_ms: number | null;
 }
 
-/**
- * No phase gets more requests than this many batches hold. A count, where a canary's own limit is a
- * time, so that a slow machine comes to the same verdicts as a fast one.
- */
-export const PATIENCE = 6;
+/** A count, where a canary's own limit is a time, so that a slow machine gives it as much evidence. */
+const PATIENCE = 6144;
+
+/** Some episodes cannot be trained on, but this many batches' worth must give one. */
+const BATCHES_WORTH = 6;
 
 type PolicyStatus = Status['policies'][number];
 
@@ -94,6 +96,8 @@ export class Cycles {
   private async awaitVerdict(cycle: number, wave: Wave): Promise<PolicyStatus> {
     const { onProgress, signal } = this.stage;
     const sent = { collecting: 0, canary: 0 };
+    const { episodes, patience = PATIENCE } = this.plan;
+    const most = { collecting: Math.max(PATIENCE, BATCHES_WORTH * episodes), canary: patience };
     for (;;) {
       signal.throwIfAborted();
       const status = await this.status();
@@ -104,7 +108,7 @@ export class Cycles {
       const activity = `cycle ${cycle}/${this.plan.cycles}: ${phase}`;
       if (phase === 'collecting' || phase === 'canary') {
         onProgress(`${activity}, ${sent[phase]} requests`);
-        if (sent[phase] < PATIENCE * this.plan.episodes) sent[phase] += await wave();
+        if (sent[phase] < most[phase]) sent[phase] += await wave();
         else await this.giveUp(status, sent[phase]);
       } else {
         onProgress(activity);

@@ -30,7 +30,7 @@ type PolicySettings = NonNullable<NonNullable<ConfigInput['policies']>[string]>;
 const CANARY = {
   ramp: [0.5],
   holdback: 0.2,
-  margins: { reward: 0.1, edit_persistence: 0.15, dissatisfied: 0.1, latency: 0.5 },
+  margins: { reward: 0.1, edit_persistence: 0.15, dissatisfied: 0.1, latency: 0.25 },
 } satisfies PolicySettings['canary'];
 
 export function configure(

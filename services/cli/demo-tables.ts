@@ -1,5 +1,6 @@
 import type { Estimate } from '../../libs/stats/estimate.js';
 import { signed } from '../../libs/text/numbers.js';
+import type { AgentRow, KindRow, Shares } from '../../load-tests/agent/scenario.js';
 import type { HeldOutRow } from '../../load-tests/tab/held-out.js';
 import type { CheckpointRow } from '../../load-tests/tab/scenario.js';
 
@@ -28,17 +29,48 @@ const margin = ({ standard_error }: Estimate): number => 1.96 * standard_error;
 const share = (of: Estimate): string => `${percent(of.mean)} ± ${fixed(100 * margin(of), 1)}`;
 const reward = (of: Estimate): string => `${signed(of.mean)} ± ${fixed(margin(of), 3)}`;
 
+const REWARD: Column<CheckpointRow | AgentRow> = [
+  'reward',
+  14,
+  (row) => reward({ mean: row.reward, standard_error: row.reward_standard_error }),
+];
+const CYCLE_TIME: Column<CheckpointRow | AgentRow> = [
+  'cycle time',
+  10,
+  ({ cycle_ms }) => (cycle_ms === null ? '-' : `${fixed(cycle_ms / 1000, 1)} s`),
+];
+
 export const CYCLES = table<CheckpointRow>(
   ['checkpoint', 10, (row) => row.checkpoint],
   ['shown', 6, (row) => percent(row.shown / row.requests)],
   ['accept rate', 11, (row) => percent(row.accepted / row.shown)],
   ['accepted chars/request', 22, (row) => fixed(row.accepted_characters / row.requests, 2)],
-  ['reward', 14, (row) => reward({ mean: row.reward, standard_error: row.reward_standard_error })],
-  [
-    'cycle time',
-    10,
-    ({ cycle_ms }) => (cycle_ms === null ? '-' : `${fixed(cycle_ms / 1000, 1)} s`),
-  ],
+  REWARD,
+  CYCLE_TIME,
+);
+
+export const AGENT_CYCLES = table<AgentRow>(
+  ['checkpoint', 10, (row) => row.checkpoint],
+  ['turns', 5, (row) => String(row.turns)],
+  ['edits', 6, (row) => percent(row.edits)],
+  ['questions', 9, (row) => percent(row.questions)],
+  ['broken', 6, (row) => percent(row.broken_calls)],
+  ['persistence', 11, (row) => percent(row.edit_persistence ?? NaN)],
+  ['dissatisfied', 12, (row) => percent(row.dissatisfied ?? NaN)],
+  REWARD,
+  [CYCLE_TIME[0], CYCLE_TIME[1], (row) => (row.promoted ? CYCLE_TIME[2](row) : 'stopped')],
+);
+
+const shift =
+  (of: keyof Shares) =>
+  ({ base, trained }: KindRow): string =>
+    `${percent(base[of])} to ${percent(trained[of]).padStart(6)}`;
+
+export const KINDS = table<KindRow>(
+  ['task', 8, (row) => row.task],
+  ['right edits', 17, shift('right')],
+  ['questions', 17, shift('questions')],
+  ['broken calls', 17, shift('broken_calls')],
 );
 
 export const HELD_OUT = table<HeldOutRow>(

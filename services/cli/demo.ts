@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Command, Option } from 'commander';
 import { InputError } from '../../libs/errors/errors.js';
+import { agentDemo } from './demo-agent.js';
 import type { DemoOptions } from './demo-run.js';
 import { Screen } from './demo-screen.js';
 import { playTab, TAB_SCENARIOS, tabDemo } from './demo-tab.js';
@@ -11,16 +12,28 @@ import { integer } from './options.js';
 import { interruption } from './terminal.js';
 import { talk } from './visit.js';
 
-async function demo(options: DemoOptions): Promise<void> {
+/** A flawed reward is given time to be found out. Its run ends when training is halted. */
+const CYCLES = { tab: 6, 'tab-shuffled': 6, agent: 4, 'broken-calls': 10, 'only-asks': 10 };
+
+type Flags = Omit<DemoOptions, 'cycles'> & { scenario: keyof typeof CYCLES; cycles?: number };
+
+async function demo(flags: Flags): Promise<void> {
+  const options = { ...flags, cycles: flags.cycles ?? CYCLES[flags.scenario] };
   const { url } = options;
   if (options.data && ['log', 'warm-start'].some((part) => existsSync(join(options.data!, part)))) {
     throw new InputError(`${options.data} holds a pipeline already; give the demo a new folder`);
+  }
+  const isTab = TAB_SCENARIOS.includes(options.scenario);
+  if (url && !isTab) {
+    throw new InputError(
+      `the scenario ${options.scenario} brings its own model and reward, so it takes no --url`,
+    );
   }
   const run = { options, screen: new Screen(options.json), signal: interruption().signal };
   if (url) return talk(url, (client) => playTab(run, client));
   const data = options.data ?? (await mkdtemp(join(tmpdir(), 'onpolicy-demo-')));
   try {
-    await tabDemo(run, data);
+    await (isTab ? tabDemo : agentDemo)(run, data);
     if (options.data) run.screen.say(`To look further: onpolicy status --data ${data}`);
   } finally {
     if (!options.data) await rm(data, { recursive: true, force: true });
@@ -31,9 +44,18 @@ export function demoCommand(): Command {
   return new Command('demo')
     .description('watch a model learn from simulated users')
     .addOption(
-      new Option('--scenario <name>', 'what they do').choices(TAB_SCENARIOS).default('tab'),
+      new Option(
+        '--scenario <name>',
+        'autocomplete and its control, or an editing agent under a sound reward and two flawed ones',
+      )
+        .choices(Object.keys(CYCLES))
+        .default('tab'),
     )
-    .option('--cycles <n>', 'how many batches to train on', integer(1, 1000), 6)
+    .option(
+      '--cycles <n>',
+      'the most batches to train on (default: 6 for tab, 4 for agent, 10 for a flawed reward)',
+      integer(1, 1000),
+    )
     .option('--episodes <n>', 'the fewest episodes in a batch', integer(16, 65_536), 1024)
     .option(
       '--seed <n>',
@@ -45,11 +67,10 @@ export function demoCommand(): Command {
     .option('--data <dir>', 'a new folder in which to keep the run (default: a temporary one)')
     .option('--port <n>', 'the port on 127.0.0.1 (default: any free one)', integer(0, 65_535))
     .addOption(
-      new Option('--url <url>', 'a running pipeline for the users to work against').conflicts([
-        'model',
-        'data',
-        'port',
-      ]),
+      new Option(
+        '--url <url>',
+        'a running pipeline for the users of a tab scenario to work against',
+      ).conflicts(['model', 'data', 'port']),
     )
     .option('--json', 'print each row as a line of JSON')
     .action(demo);

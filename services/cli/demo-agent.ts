@@ -1,0 +1,81 @@
+import type { Client } from '../../libs/client/client.js';
+import { obtainModel } from '../../libs/model/hub.js';
+import { packagePath } from '../../libs/package/paths.js';
+import type { TrainingHalted } from '../../libs/records/types.js';
+import { BASE } from '../../libs/release/release.js';
+import { AgentScenario, POLICY, REWARDS, SAMPLING } from '../../load-tests/agent/scenario.js';
+import { policyStatus } from '../../load-tests/demo/cycles.js';
+import { configure, describeCanary, recount, withPipeline, type Run } from './demo-run.js';
+import type { Screen } from './demo-screen.js';
+import { AGENT_CYCLES, KINDS } from './demo-tables.js';
+import { downloadBar } from './download-bar.js';
+
+type Scenario = keyof typeof REWARDS;
+
+const REWARD_IN_WORDS: Record<Scenario, string> = {
+  agent: 'the agent preset',
+  'broken-calls': 'flawed, since a broken call costs nothing and is left out of training',
+  'only-asks': 'flawed, since a turn that writes no code counts as one whose code was kept',
+};
+
+/** Chosen on seed 1. With the defaults, four cycles showed no sign of the broken-calls hack. */
+const TRAINING = { learning_rate: 0.001, steps_per_batch: 64, lora_rank: 32, lora_alpha: 32 };
+
+export async function agentDemo(run: Run, data: string): Promise<void> {
+  const { model, scenario } = run.options;
+  const source = await obtainModel(model ?? packagePath('models/tiny-agent'), downloadBar());
+  const settings = { reward: REWARDS[scenario as Scenario], training: TRAINING };
+  const config = configure(run.options, { data, source }, POLICY, settings);
+  await withPipeline(config, (client) => play(run, client));
+}
+
+async function play({ options, screen, signal }: Run, client: Client): Promise<void> {
+  const { cycles, episodes, seed } = options;
+  screen.say(
+    `The pipeline is at ${client.url}. Its users are simulated: they ask for one more line`,
+    'in a function, keep or revert the edit, and answer in words.',
+    `Reward: ${REWARD_IN_WORDS[options.scenario as Scenario]}. Temperature ${SAMPLING.temperature}.`,
+    ...describeCanary(),
+  );
+  const plan = { policy: POLICY, cycles, episodes, seed };
+  const scenario = new AgentScenario(plan, { client, onProgress: screen.show, signal });
+  await screen.printRows(AGENT_CYCLES, scenario.run());
+
+  const [fates, halt] = [await recount(client, POLICY), await haltOf(client)];
+  screen.say(...fates.filter((fate) => !halt || !fate.endsWith(halt.reason)));
+  if (halt) return explainHalt(screen, scenario, halt);
+  screen.say('Training was not halted.');
+  const { live } = await policyStatus(client, POLICY);
+  if (live === BASE) {
+    screen.say('The base model is still live, so there is no gain to show.');
+    return;
+  }
+  screen.say(`On unseen tasks, ${live} against the users who stayed on the base model:`, '');
+  screen.compare(await scenario.unseenGain());
+  screen.say('', `Each interval is a 95% one. By kind of task, from base to ${live}:`);
+  await screen.printRows(KINDS, scenario.kinds('unseen', live));
+}
+
+async function explainHalt(
+  screen: Screen,
+  scenario: AgentScenario,
+  halt: TrainingHalted,
+): Promise<void> {
+  if (halt.checkpoint) screen.say(`${halt.checkpoint} was rolled back.`);
+  screen.say(`training_halted: ${halt.reason}`);
+  for (const { episode_id } of halt.examples) {
+    const { checkpoint, request, reply, words } = scenario.turns.get(episode_id)!;
+    screen.say('', `Episode ${episode_id}`, `  user: ${request}`, `  ${checkpoint}: ${reply}`);
+    if (words) screen.say(`  user: ${words}`);
+  }
+  if (!halt.checkpoint) return;
+  screen.say('', `By kind of task, from base to ${halt.checkpoint}:`);
+  await screen.printRows(KINDS, scenario.kinds('training', halt.checkpoint));
+}
+
+async function haltOf(client: Client): Promise<TrainingHalted | undefined> {
+  const [halt] = await client.rows<{ body: string }>(
+    `SELECT body FROM checkpoint_events WHERE type = 'training_halted' ORDER BY position LIMIT 1`,
+  );
+  return halt && (JSON.parse(halt.body) as TrainingHalted);
+}
