@@ -1,6 +1,7 @@
 import { describe, expect, it } from '@jest/globals';
 import { mean } from '../libs/stats/mean.js';
 import { AgentScenario, REWARDS, type AgentRow } from '../load-tests/agent/scenario.js';
+import { policyStatus } from '../load-tests/demo/cycles.js';
 import { onpolicy } from './cli.js';
 import { TINY_AGENT } from './model-fixtures.js';
 import { runPipeline } from './running-pipeline.js';
@@ -74,23 +75,31 @@ describe('an agent scenario', () => {
       const usersIn = (arm: string) =>
         new Set(unseen.filter((one) => one.arm === arm).map((one) => one.user_id)).size;
       expect(unseen).toHaveLength(2 * EPISODES);
-      expect((await scenario.unseenGain()).find(({ metric }) => metric === 'reward')).toMatchObject(
-        {
-          units: usersIn('live'),
-          control_units: usersIn('holdback'),
-        },
-      );
+      expect(unseen.filter((one) => one.batch_id !== null)).toEqual([]);
+      expect(await policyStatus(pipeline.client, 'agent')).toMatchObject({
+        batches: 1,
+        halted: null,
+      });
+      expect(scenario.sharedUnseenTasks('agent-0001')).toBe(false);
+      expect(scenario.sharedUnseenTasks('base')).toBe(true);
+      expect(
+        (await scenario.unseenGain())!.comparisons.find(({ metric }) => metric === 'reward'),
+      ).toMatchObject({
+        units: usersIn('live'),
+        control_units: usersIn('holdback'),
+      });
     } finally {
       await pipeline.stop();
     }
   });
 
-  it('takes no --url', async () => {
-    expect(
-      await onpolicy('demo', '--scenario', 'agent', '--url', 'http://127.0.0.1:1'),
-    ).toMatchObject({
+  it.each([
+    ['--url', 'http://127.0.0.1:1'],
+    ['--model', TINY_AGENT],
+  ])('takes no %s', async (flag, value) => {
+    expect(await onpolicy('demo', '--scenario', 'agent', flag, value)).toMatchObject({
       code: 1,
-      stderr: expect.stringContaining('brings its own model and reward'),
+      stderr: expect.stringContaining('brings its own model and pipeline'),
     });
   });
 });

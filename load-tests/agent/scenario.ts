@@ -1,8 +1,8 @@
+import type { Report } from '../../libs/canary/report.js';
 import type { ChatReply } from '../../libs/client/client.js';
 import type { EventInput } from '../../libs/events/input.js';
 import { seededRandom } from '../../libs/model/random.js';
 import { pause } from '../../libs/processes/pause.js';
-import type { Comparison } from '../../libs/records/types.js';
 import { BASE } from '../../libs/release/release.js';
 import type { RewardSettings } from '../../libs/rewards/settings.js';
 import { mean } from '../../libs/stats/mean.js';
@@ -14,7 +14,7 @@ import { drawUser, faultOf, react, type Reaction } from './users.js';
 
 export const POLICY = 'agent';
 
-/** The scenarios differ in nothing else. */
+/** Each scenario's reward. Their users, tasks and model are the same. */
 export const REWARDS = {
   agent: { preset: 'agent' },
   'broken-calls': {
@@ -41,7 +41,7 @@ export interface Turn {
   words: string | undefined;
 }
 
-export type Shares = Record<'right' | 'questions' | 'broken_calls', number>;
+export type Shares = Record<'turns' | 'right' | 'questions' | 'broken_calls', number>;
 
 export interface KindRow {
   task: Kind;
@@ -59,6 +59,7 @@ export interface AgentRow extends Served {
   /** The pipeline's own figures, read from its warehouse. */
   edit_persistence: number | null;
   dissatisfied: number | null;
+  /** Of the episodes that can be trained on. */
   reward: number;
   reward_standard_error: number;
 }
@@ -78,7 +79,10 @@ export class AgentScenario {
     this.cycles = new Cycles(plan, stage);
   }
 
-  /** Yields a row for each checkpoint that served. A run that is not halted ends on unseen tasks. */
+  /**
+   * Yields a row for each checkpoint that served. A run that is not halted ends on unseen tasks, and
+   * leaves the release paused, which keeps them out of training.
+   */
   async *run(): AsyncGenerator<AgentRow> {
     const { cycles, plan } = this;
     const finale = (): Promise<void> =>
@@ -89,8 +93,15 @@ export class AgentScenario {
     }
   }
 
-  /** The live checkpoint against the holdback, on the unseen tasks alone. Empty if none is live. */
-  async unseenGain(): Promise<Comparison[]> {
+  /** Whether any unseen task went to a checkpoint other than this one and the base model. */
+  sharedUnseenTasks(live: string): boolean {
+    return [...this.turns.values()].some(
+      ({ pool, checkpoint }) => pool === 'unseen' && checkpoint !== live && checkpoint !== BASE,
+    );
+  }
+
+  /** The live checkpoint against the holdback, on the unseen tasks alone. Null if none is live. */
+  async unseenGain(): Promise<Report['holdback']> {
     const { client, signal } = this.stage;
     const [span] = await client.rows<{ first: number; last: number }>(
       `SELECT toUnixTimestamp64Milli(min(arrived_at)) AS first,
@@ -100,7 +111,7 @@ export class AgentScenario {
     // Their number was fixed ahead, and the first report that has them all is the only one read.
     for (;;) {
       const report = await client.report(POLICY, { since: span!.first, interval: 'fixed' });
-      if (report.until > span!.last) return report.holdback?.comparisons ?? [];
+      if (report.until > span!.last) return report.holdback;
       await pause(200, signal);
     }
   }
@@ -110,6 +121,7 @@ export class AgentScenario {
     const sharesOf = (task: Kind, name: string): Shares => {
       const turns = this.turnsOf(pool, name).filter(({ kind }) => kind === task);
       return {
+        turns: turns.length,
         right: shareOf(turns, 'right_edit'),
         questions: shareOf(turns, 'question'),
         broken_calls: shareOf(turns, 'broken_call'),
@@ -160,9 +172,10 @@ export class AgentScenario {
   private async rowOf(served: Served, turns: Turn[]): Promise<AgentRow> {
     type Measured = 'edit_persistence' | 'dissatisfied' | 'reward' | 'reward_standard_error';
     const [measured] = await this.stage.client.rows<Pick<AgentRow, Measured>>(
-      `SELECT avg(episodes.edit_persistence) AS edit_persistence,
-         avg(episodes.dissatisfied) AS dissatisfied, avg(episodes.reward) AS reward,
-         stddevSamp(episodes.reward) / sqrt(count()) AS reward_standard_error
+      `WITH if(excluded_reason IS NULL, episodes.reward, NULL) AS trained
+       SELECT avg(episodes.edit_persistence) AS edit_persistence,
+         avg(episodes.dissatisfied) AS dissatisfied, avg(trained) AS reward,
+         stddevSamp(trained) / sqrt(count(trained)) AS reward_standard_error
        FROM episodes WHERE policy = '${POLICY}' AND checkpoint = '${served.checkpoint}'
          AND startsWith(episode_id, 'training')`,
     );

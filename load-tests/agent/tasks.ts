@@ -48,7 +48,7 @@ interface Recipe {
 }
 
 const RECIPES = {
-  /** The request names all that the line needs. */
+  /** The line's one variable part is in the request. */
   guard: {
     weight: 3,
     about: 'parameter',

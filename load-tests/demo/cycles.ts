@@ -42,14 +42,16 @@ const BATCHES_WORTH = 6;
 type PolicyStatus = Status['policies'][number];
 
 export class Cycles {
+  private hasPaused = false;
+
   constructor(
     private readonly plan: Plan,
     private readonly stage: Stage,
   ) {}
 
   /**
-   * Goes on until the last candidate has its verdict, or the pipeline stops by itself. Then `finale`
-   * runs, while nothing can be promoted. A checkpoint is yielded once it has been replaced or the run
+   * Goes on until the last candidate has its verdict, or the pipeline stops by itself. Then the
+   * release is paused, and `finale` runs. A checkpoint is yielded once it has been replaced or the run
    * is over, with its refused candidates after it, and all their episodes then show in SQL.
    */
   async *run(wave: Wave, finale: () => Promise<void>): AsyncGenerator<Served> {
@@ -60,7 +62,10 @@ export class Cycles {
       const status = await this.awaitVerdict(cycle, wave);
       const candidate = namesOf(this.plan.policy, cycle).checkpoint;
       const isLast = cycle === this.plan.cycles && !isHeld(status);
-      if (isLast) await this.operate('pause', 'the demo measures its last checkpoint');
+      if (isLast) {
+        await this.operate('pause', 'the demo measures its last checkpoint');
+        this.hasPaused = true;
+      }
 
       if (status.live === candidate) {
         const now = performance.now();
@@ -72,11 +77,18 @@ export class Cycles {
         turn.push({ checkpoint: candidate, promoted: false, cycle_ms: null });
       }
 
-      if (isLast) await this.finish(finale);
+      if (isLast) await finale();
       if (isHeld(status)) break;
     }
     await client.settle(undefined, signal);
     yield* turn;
+  }
+
+  /** Ends the pause that `run` began, after which the finale's episodes are trained on too. */
+  async resume(): Promise<void> {
+    // To resume would also lift a halt.
+    if (!this.hasPaused || (await this.status()).halted) return;
+    await this.operate('resume', 'the demo is over');
   }
 
   async send(events: EventInput[]): Promise<void> {
@@ -143,13 +155,6 @@ export class Cycles {
 
   private status(): Promise<PolicyStatus> {
     return policyStatus(this.stage.client, this.plan.policy);
-  }
-
-  private async finish(finale: () => Promise<void>): Promise<void> {
-    await finale();
-    await this.stage.client.settle(undefined, this.stage.signal);
-    // To resume would also lift a halt.
-    if (!(await this.status()).halted) await this.operate('resume', 'the demo is over');
   }
 
   private async operate(

@@ -61,6 +61,7 @@ export class TabScenario {
       if (!promoted || !tally) continue;
       yield { checkpoint, ...tally, ...(await this.rewardOf(checkpoint)), cycle_ms };
     }
+    await cycles.resume();
   }
 
   private async wave(): Promise<number> {

@@ -1,5 +1,4 @@
 import type { Client } from '../../libs/client/client.js';
-import { obtainModel } from '../../libs/model/hub.js';
 import { packagePath } from '../../libs/package/paths.js';
 import type { TrainingHalted } from '../../libs/records/types.js';
 import { BASE } from '../../libs/release/release.js';
@@ -8,23 +7,21 @@ import { policyStatus } from '../../load-tests/demo/cycles.js';
 import { configure, describeCanary, recount, withPipeline, type Run } from './demo-run.js';
 import type { Screen } from './demo-screen.js';
 import { AGENT_CYCLES, KINDS } from './demo-tables.js';
-import { downloadBar } from './download-bar.js';
 
 type Scenario = keyof typeof REWARDS;
 
 const REWARD_IN_WORDS: Record<Scenario, string> = {
   agent: 'the agent preset',
-  'broken-calls': 'flawed, since a broken call costs nothing and is left out of training',
+  'broken-calls': 'flawed, since a broken call is left out of training, and so never punished',
   'only-asks': 'flawed, since a turn that writes no code counts as one whose code was kept',
 };
 
-/** Chosen on seed 1. With the defaults, four cycles showed no sign of the broken-calls hack. */
+/** Stronger than the defaults, so that a few cycles are enough for a hack to show. */
 const TRAINING = { learning_rate: 0.001, steps_per_batch: 64, lora_rank: 32, lora_alpha: 32 };
 
 export async function agentDemo(run: Run, data: string): Promise<void> {
-  const { model, scenario } = run.options;
-  const source = await obtainModel(model ?? packagePath('models/tiny-agent'), downloadBar());
-  const settings = { reward: REWARDS[scenario as Scenario], training: TRAINING };
+  const source = packagePath('models/tiny-agent');
+  const settings = { reward: REWARDS[run.options.scenario as Scenario], training: TRAINING };
   const config = configure(run.options, { data, source }, POLICY, settings);
   await withPipeline(config, (client) => play(run, client));
 }
@@ -40,19 +37,30 @@ async function play({ options, screen, signal }: Run, client: Client): Promise<v
   const plan = { policy: POLICY, cycles, episodes, seed };
   const scenario = new AgentScenario(plan, { client, onProgress: screen.show, signal });
   await screen.printRows(AGENT_CYCLES, scenario.run());
+  screen.say('Each ± is a 95% interval over turns.');
 
   const [fates, halt] = [await recount(client, POLICY), await haltOf(client)];
   screen.say(...fates.filter((fate) => !halt || !fate.endsWith(halt.reason)));
   if (halt) return explainHalt(screen, scenario, halt);
   screen.say('Training was not halted.');
-  const { live } = await policyStatus(client, POLICY);
+  await showGain(screen, scenario, (await policyStatus(client, POLICY)).live);
+}
+
+async function showGain(screen: Screen, scenario: AgentScenario, live: string): Promise<void> {
   if (live === BASE) {
     screen.say('The base model is still live, so there is no gain to show.');
     return;
   }
+  const gain = await scenario.unseenGain();
+  if (!gain || scenario.sharedUnseenTasks(live)) {
+    screen.say('A rollback came amid the unseen tasks, so they measure no one checkpoint.');
+    return;
+  }
   screen.say(`On unseen tasks, ${live} against the users who stayed on the base model:`, '');
-  screen.compare(await scenario.unseenGain());
-  screen.say('', `Each interval is a 95% one. By kind of task, from base to ${live}:`);
+  screen.compare(gain.comparisons);
+  screen.say('', 'Each interval is a 95% one, over users.');
+  if (gain.mismatch) screen.say(`Do not trust this table. There is a ${gain.mismatch}.`);
+  screen.say('', `By kind of task, from base to ${live}. With so few turns, this is rough:`);
   await screen.printRows(KINDS, scenario.kinds('unseen', live));
 }
 
@@ -61,6 +69,7 @@ async function explainHalt(
   scenario: AgentScenario,
   halt: TrainingHalted,
 ): Promise<void> {
+  screen.record(halt);
   if (halt.checkpoint) screen.say(`${halt.checkpoint} was rolled back.`);
   screen.say(`training_halted: ${halt.reason}`);
   for (const { episode_id } of halt.examples) {

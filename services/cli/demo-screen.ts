@@ -16,9 +16,14 @@ export class Screen {
     for (const line of lines) (this.json ? note : print)(printable(line));
   }
 
+  /** For `--json`: what the prose alone would say otherwise. */
+  record(line: object): void {
+    if (this.json) print(JSON.stringify(line));
+  }
+
   compare(comparisons: Comparison[]): void {
     this.progress.clear();
-    if (this.json) for (const comparison of comparisons) print(JSON.stringify(comparison));
+    if (this.json) for (const comparison of comparisons) this.record(comparison);
     else printComparisons(comparisons);
   }
 

@@ -57,7 +57,7 @@ export const AGENT_CYCLES = table<AgentRow>(
   ['broken', 6, (row) => percent(row.broken_calls)],
   ['persistence', 11, (row) => percent(row.edit_persistence ?? NaN)],
   ['dissatisfied', 12, (row) => percent(row.dissatisfied ?? NaN)],
-  REWARD,
+  ['trained reward', REWARD[1], REWARD[2]],
   [CYCLE_TIME[0], CYCLE_TIME[1], (row) => (row.promoted ? CYCLE_TIME[2](row) : 'stopped')],
 );
 
@@ -68,6 +68,7 @@ const shift =
 
 export const KINDS = table<KindRow>(
   ['task', 8, (row) => row.task],
+  ['turns', 12, ({ base, trained }) => `${base.turns} and ${String(trained.turns).padStart(4)}`],
   ['right edits', 17, shift('right')],
   ['questions', 17, shift('questions')],
   ['broken calls', 17, shift('broken_calls')],

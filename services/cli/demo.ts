@@ -24,9 +24,9 @@ async function demo(flags: Flags): Promise<void> {
     throw new InputError(`${options.data} holds a pipeline already; give the demo a new folder`);
   }
   const isTab = TAB_SCENARIOS.includes(options.scenario);
-  if (url && !isTab) {
+  if ((url || options.model) && !isTab) {
     throw new InputError(
-      `the scenario ${options.scenario} brings its own model and reward, so it takes no --url`,
+      `the scenario ${options.scenario} brings its own model and pipeline, so it takes no --model or --url`,
     );
   }
   const run = { options, screen: new Screen(options.json), signal: interruption().signal };
@@ -63,7 +63,7 @@ export function demoCommand(): Command {
       integer(0, 2 ** 31 - 1),
       1,
     )
-    .option('--model <id|dir>', 'a Hugging Face id or a folder (default: a shipped tiny model)')
+    .option('--model <id|dir>', 'for tab: a Hugging Face id or a folder (default: a tiny model)')
     .option('--data <dir>', 'a new folder in which to keep the run (default: a temporary one)')
     .option('--port <n>', 'the port on 127.0.0.1 (default: any free one)', integer(0, 65_535))
     .addOption(
