@@ -171,13 +171,14 @@ export class AgentScenario {
 
   private async rowOf(served: Served, turns: Turn[]): Promise<AgentRow> {
     type Measured = 'edit_persistence' | 'dissatisfied' | 'reward' | 'reward_standard_error';
+    // As the rewarder closed them: `episodes` also excludes all of a candidate that was rolled back.
     const [measured] = await this.stage.client.rows<Pick<AgentRow, Measured>>(
-      `WITH if(excluded_reason IS NULL, episodes.reward, NULL) AS trained
-       SELECT avg(episodes.edit_persistence) AS edit_persistence,
-         avg(episodes.dissatisfied) AS dissatisfied, avg(trained) AS reward,
+      `WITH if(excluded_reason IS NULL, closed.reward, NULL) AS trained
+       SELECT avg(closed.edit_persistence) AS edit_persistence,
+         avg(closed.dissatisfied) AS dissatisfied, avg(trained) AS reward,
          stddevSamp(trained) / sqrt(count(trained)) AS reward_standard_error
-       FROM episodes WHERE policy = '${POLICY}' AND checkpoint = '${served.checkpoint}'
-         AND startsWith(episode_id, 'training')`,
+       FROM episode_rewards AS closed WHERE policy = '${POLICY}'
+         AND checkpoint = '${served.checkpoint}' AND startsWith(episode_id, 'training')`,
     );
     return {
       ...served,
