@@ -27,7 +27,7 @@ export const operatorRequest = z
   })
   .refine(({ action, checkpoint }) => checkpoint === undefined || isForController(action), {
     path: ['checkpoint'],
-    message: 'only promote and rollback take one',
+    error: 'only promote and rollback take one',
   });
 
 type Action = OperatorRequested['action'];
