@@ -171,6 +171,31 @@ function expectExactlyOnce(rewards: Rewarded[]): void {
   });
 }
 
+type Step = {
+  type: string;
+  batch_id?: string;
+  checkpoint?: string;
+  check?: string;
+  stage?: number;
+};
+
+/** Though there are two controllers and two trainers. The last cycle may still be under way. */
+function expectEachStepOnce(steps: Step[]): void {
+  const names = steps.map(({ type, batch_id, checkpoint, check, stage }) =>
+    [type, batch_id, checkpoint, check, stage].join(' '),
+  );
+  expect(names).toEqual([...new Set(names)]);
+  const cycles = steps
+    .map(({ type, check }) => check ?? type.replace('checkpoint_', ''))
+    .join(' ')
+    .split(/ (?=batch_sealed)/);
+  for (const cycle of cycles.slice(0, -1)) {
+    expect(cycle).toMatch(
+      /^batch_sealed published kl (.+ )?gate (.+ )?(promoted|rejected|rolled_back)$/,
+    );
+  }
+}
+
 it(
   'gives every acknowledged episode one reward, of the right value, through every fault',
   async () => {
@@ -204,19 +229,12 @@ it(
       { inferences: EPISODES, ledger: EPISODES, strays: 0, dead_letters: 0 },
     ]);
 
-    // With two controllers and two trainers, each step of each cycle still stands once.
     const steps = await eventually(async () => {
-      const events = await readStream<{ type: string }>('checkpoints');
-      expect(events.length).toBeGreaterThanOrEqual(4);
-      return events.map(({ type }) => type.replace(/promoted|rejected/, 'decided'));
+      const events = await readStream<Step>('checkpoints');
+      expect(events).toContainEqual(expect.objectContaining({ check: 'gate' }));
+      return events;
     });
-    const cycle = [
-      'batch_sealed',
-      'checkpoint_published',
-      'checkpoint_evaluated',
-      'checkpoint_decided',
-    ];
-    expect(steps).toEqual(steps.map((_, index) => cycle[index % 4]));
+    expectEachStepOnce(steps);
     process.stderr.write(
       `${faults.length} faults, ${tally.resent} of ${tally.requests} requests resent, ${steps.length} checkpoint events\n`,
     );
