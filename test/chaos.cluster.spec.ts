@@ -27,6 +27,8 @@ beforeAll(async () => {
       ONPOLICY_POLICIES__TAB__BATCH__MAX_EPISODES: '200',
       // The load's logprobs are made up.
       ONPOLICY_POLICIES__TAB__TRAINING__MAX_LOGPROB_GAP: '1000',
+      // Every candidate is rejected, so that each cycle has the same steps.
+      ONPOLICY_POLICIES__TAB__GATE__MAX_KL: '0.000001',
       ONPOLICY_POLICIES__BRIEF__WINDOW: '1s',
     },
     BROKERS,
@@ -171,31 +173,6 @@ function expectExactlyOnce(rewards: Rewarded[]): void {
   });
 }
 
-type Step = {
-  type: string;
-  batch_id?: string;
-  checkpoint?: string;
-  check?: string;
-  stage?: number;
-};
-
-/** Though there are two controllers and two trainers. The last cycle may still be under way. */
-function expectEachStepOnce(steps: Step[]): void {
-  const names = steps.map(({ type, batch_id, checkpoint, check, stage }) =>
-    [type, batch_id, checkpoint, check, stage].join(' '),
-  );
-  expect(names).toEqual([...new Set(names)]);
-  const cycles = steps
-    .map(({ type, check }) => check ?? type.replace('checkpoint_', ''))
-    .join(' ')
-    .split(/ (?=batch_sealed)/);
-  for (const cycle of cycles.slice(0, -1)) {
-    expect(cycle).toMatch(
-      /^batch_sealed published kl (.+ )?gate (.+ )?(promoted|rejected|rolled_back)$/,
-    );
-  }
-}
-
 it(
   'gives every acknowledged episode one reward, of the right value, through every fault',
   async () => {
@@ -229,12 +206,14 @@ it(
       { inferences: EPISODES, ledger: EPISODES, strays: 0, dead_letters: 0 },
     ]);
 
+    // With two controllers and two trainers, each step of each cycle still stands once.
+    const cycle = ['batch_sealed', 'checkpoint_published', 'kl', 'gate', 'checkpoint_rejected'];
     const steps = await eventually(async () => {
-      const events = await readStream<Step>('checkpoints');
-      expect(events).toContainEqual(expect.objectContaining({ check: 'gate' }));
-      return events;
+      const events = await readStream<{ type: string; check?: string }>('checkpoints');
+      expect(events.length).toBeGreaterThanOrEqual(cycle.length);
+      return events.map(({ type, check }) => check ?? type);
     });
-    expectEachStepOnce(steps);
+    expect(steps).toEqual(steps.map((_, index) => cycle[index % cycle.length]));
     process.stderr.write(
       `${faults.length} faults, ${tally.resent} of ${tally.requests} requests resent, ${steps.length} checkpoint events\n`,
     );
