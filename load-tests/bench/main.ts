@@ -1,20 +1,34 @@
-// npm run bench -- NAME. Each runs the product and a baseline in turn, and checks both answers.
+// npm run bench -- NAME [SCALE]. docs/performance.md says what each measures.
 import { availableParallelism, cpus } from 'node:os';
 import { describeError } from '../../libs/errors/errors.js';
-import { benchTrainer } from './trainer.js';
+import type { Benchmark } from './benchmark.js';
 
-/** Prints its medians as it goes. A ratio of 1 or more reaches the baseline. */
-type Benchmark = (print: (line: string) => void) => Promise<{ ratio: number }>;
-
-const BENCHMARKS = new Map<string, Benchmark>([['trainer', benchTrainer]]);
+/** Each is the `bench` of the file of its name, and is loaded alone. */
+const NAMES = [
+  'tab',
+  'ingest',
+  'join',
+  'proxy',
+  'latency',
+  'cycle',
+  'queries',
+  'state',
+  'limits',
+  'trainer',
+];
+const LARGEST_SCALE = 12;
 
 const print = (line: string): void => void process.stdout.write(`${line}\n`);
-const name = process.argv[2] ?? '';
+const [name = '', given = '1'] = process.argv.slice(2);
+const scale = Number(given);
 try {
-  const benchmark = BENCHMARKS.get(name);
-  if (!benchmark) throw new Error(`name a benchmark: ${[...BENCHMARKS.keys()].join(', ')}`);
+  if (!NAMES.includes(name)) throw new Error(`name a benchmark: ${NAMES.join(', ')}`);
+  if (!(scale > 0 && scale <= LARGEST_SCALE)) {
+    throw new Error(`the scale must be above 0 and at most ${LARGEST_SCALE}, got ${given}`);
+  }
+  const { bench } = (await import(`./${name}.js`)) as { bench: Benchmark };
   print(`${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.version}`);
-  print(JSON.stringify({ name, ...(await benchmark(print)) }));
+  print(JSON.stringify({ name, ...(await bench(print, scale)) }));
 } catch (error) {
   process.stderr.write(`bench: ${describeError(error)}\n`);
   process.exitCode = 1;

@@ -11,6 +11,7 @@ import { packagePath } from '../../libs/package/paths.js';
 import { withWorker, type Worker } from '../../libs/processes/worker.js';
 import { median } from '../../libs/stats/median.js';
 import { trainingSettings } from '../../libs/training/settings.js';
+import { seconds, type Print } from './benchmark.js';
 import type { BenchMethods, Shape } from './trainer-worker.js';
 
 const MODEL = 'HuggingFaceTB/SmolLM2-135M-Instruct';
@@ -23,8 +24,8 @@ const SHAPES: Record<string, Shape> = {
 const WORKER = { name: 'benchmark', entry: 'load-tests/bench/trainer-worker.js' };
 const MAX_DISAGREEMENT = 1e-2;
 
-export async function benchTrainer(
-  print: (line: string) => void,
+export async function bench(
+  print: Print,
 ): Promise<{ ratio: number; peak_gb: number; shapes: object }> {
   const [modelDir, python] = [await obtainModel(MODEL), await torchPython()];
   const shapes: Record<string, { ours: Figures; pytorch: Figures; ratio: number }> = {};
@@ -106,12 +107,6 @@ async function race(
   } finally {
     baseline.stop();
   }
-}
-
-async function seconds(work: () => Promise<unknown>): Promise<number> {
-  const began = performance.now();
-  await work();
-  return (performance.now() - began) / 1000;
 }
 
 /** It answers each command with the peak of its memory in bytes. */
