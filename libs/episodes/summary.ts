@@ -2,6 +2,7 @@ import type { ObservedInference, ObservedSignal, Reward } from '../records/types
 import { sum } from '../stats/sum.js';
 import { endsOnInvalidCall } from './ending.js';
 import { arrivalOf, inClientOrder, type ClosedEpisode } from './episode.js';
+import { lacksPrefix } from './prefixes.js';
 
 /** All that is known of a closed episode before a definition puts a price on it. */
 export interface Summary extends Omit<Reward, keyof Price | 'type' | 'revision'> {
@@ -110,10 +111,13 @@ function exclusionOf(
   if (isPrivate) return 'private';
   if (suggestion === 'superseded') return 'superseded';
   const untrainable = inferences.find((inference) => inference.untrainable)?.untrainable;
+  // An export takes `imported` for an episode with nothing else wrong.
+  if (untrainable === 'imported' && lacksPrefix(inferences)) return 'missing_prefix';
   if (untrainable) return untrainable;
   const servers = new Set(inferences.map(({ policy, checkpoint }) => `${policy} ${checkpoint}`));
   if (servers.size > 1) return 'mixed_checkpoints';
   const numbers = [...new Set(inferences.flatMap(({ sequence }) => sequence ?? []))];
   const start = numbers[0] === 0 ? 0 : 1;
-  return numbers.some((number, index) => number !== start + index) ? 'lost_call' : null;
+  if (numbers.some((number, index) => number !== start + index)) return 'lost_call';
+  return lacksPrefix(inferences) ? 'missing_prefix' : null;
 }

@@ -117,9 +117,17 @@ function findFault(event: UsageEvent, given: Record<string, unknown>): string | 
 
 function findPromptFault(inference: Inference): string | undefined {
   const { parent_id, prefix_length, prompt_suffix_tokens, prompt_tokens } = inference;
+  const { text_prefix_bytes, prompt_suffix_text, prompt_text, parent_checksum } = inference;
+  if (text_prefix_bytes === null) {
+    if (prompt_suffix_text !== null)
+      return 'text_prefix_bytes: is required with prompt_suffix_text';
+  } else if (prompt_text !== null) return 'prompt_text: cannot be given with text_prefix_bytes';
   if (parent_id === null) {
-    return prefix_length !== null || prompt_suffix_tokens.length > 0
-      ? 'parent_id: is required with prefix_length or prompt_suffix_tokens'
+    if (prefix_length !== null || prompt_suffix_tokens.length > 0) {
+      return 'parent_id: is required with prefix_length or prompt_suffix_tokens';
+    }
+    return text_prefix_bytes !== null || parent_checksum !== null
+      ? 'parent_id: is required with text_prefix_bytes or parent_checksum'
       : undefined;
   }
   if (prefix_length === null) return 'prefix_length: is required with parent_id';

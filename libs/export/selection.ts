@@ -36,6 +36,7 @@ export const TOKEN_REASONS = [
   'no_tokens',
   'no_logprobs',
   'partial_prompt',
+  'missing_prefix',
   'greedy_sampling',
   'unsupported_sampling',
   'constrained_sampling',

@@ -24,7 +24,8 @@ export const EXCLUSIONS = new Map(
     no_tokens: 'an inference came without its token ids, as imported ones do',
     no_logprobs: 'an inference came without its logprobs',
     imported: 'it came from a file, and so belongs to no cohort of the live checkpoint',
-    partial_prompt: 'an inference gave `parent_id` in place of its prompt',
+    missing_prefix: "an inference's `parent_id` names none of the episode's that has its prefix",
+    partial_prompt: 'an inference gave `parent_id`, and was scored before prompts were restored',
     greedy_sampling: 'it was sampled at temperature 0 or with `top_k` 1, which explores nothing',
     unsupported_sampling: 'it was sampled in a way that the trainer cannot reproduce',
     constrained_sampling:

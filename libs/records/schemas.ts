@@ -50,12 +50,6 @@ export interface Schema extends AvroRecord {
 export const topicsOf = ({ topic, also_on }: Schema): string[] =>
   also_on ? [topic, also_on] : [topic];
 
-/** Every file of `schemas/*.avsc`, by rising id. */
-export const schemas: readonly Schema[] = readdirSync(packagePath('schemas'))
-  .filter((file) => file.endsWith('.avsc'))
-  .map((file) => JSON.parse(readFileSync(packagePath('schemas', file), 'utf8')) as Schema)
-  .sort((a, b) => a.schema_id - b.schema_id);
-
 /** One line for each version that may lie on somebody's log. Lines are only ever added. */
 export const RELEASED_FILE = packagePath('schemas', 'released.jsonl');
 
@@ -63,6 +57,15 @@ export const released: readonly Schema[] = readFileSync(RELEASED_FILE, 'utf8')
   .split('\n')
   .filter((line) => line !== '')
   .map((line) => JSON.parse(line) as Schema);
+
+const firstIdOf = (schema: Schema): number =>
+  (released.find(({ name }) => name === schema.name) ?? schema).schema_id;
+
+/** Every file of `schemas/*.avsc`, by its first id, so that a new version keeps its place. */
+export const schemas: readonly Schema[] = readdirSync(packagePath('schemas'))
+  .filter((file) => file.endsWith('.avsc'))
+  .map((file) => JSON.parse(readFileSync(packagePath('schemas', file), 'utf8')) as Schema)
+  .sort((a, b) => firstIdOf(a) - firstIdOf(b));
 
 /** The current schemas and those that they replaced, by rising id. */
 export const versions: readonly Schema[] = [

@@ -110,7 +110,7 @@ describe('an episode is excluded from training', () => {
     ['private', { sampling: { temperature: 0 } }, { private: true }],
     ['greedy_sampling', { sampling: { temperature: 0 } }],
     ['unsupported_sampling', { sampling: { top_p: 0.9 } }],
-    ['partial_prompt', {}, { prompt_tokens: null, parent_id: 'e-inference', prefix_length: 5 }],
+    ['missing_prefix', {}, { prompt_tokens: null, parent_id: 'e-inference', prefix_length: 6 }],
     ['mixed_checkpoints', {}, { checkpoint: 'other' }],
     ['lost_call', { sequence: 0 }, { sequence: 2 }],
     ['lost_call', { sequence: 2 }],

@@ -2,7 +2,7 @@ import type { UsageEvent } from '../events/input.js';
 import type { FollowUp } from '../follow-ups/features.js';
 import type { Inference, ObservedInference, ObservedSignal } from '../records/types.js';
 import { measureSurvival } from '../survival/survival.js';
-import { whyUntrainable, type ModelLimits } from './trainable.js';
+import { promptLengthOf, whyUntrainable, type ModelLimits } from './trainable.js';
 
 /** Null for a policy that is not trained here, and so may run on any model. */
 export type LimitsOf = (policy: string) => ModelLimits | null;
@@ -50,8 +50,11 @@ export function observe(
     latency_ms: event.latency_ms,
     finish_reason: event.finish_reason,
     reply: kindOf(event.completion_text),
-    prompt_length:
-      event.prompt_tokens.length + (event.prefix_length ?? 0) + event.prompt_suffix_tokens.length,
+    parent_id: event.parent_id,
+    prefix_length: event.prefix_length,
+    checksum: event.checksum,
+    parent_checksum: event.parent_checksum,
+    prompt_length: promptLengthOf(event),
     completion_length: event.completion_tokens.length,
     untrainable: whyUntrainable(event, limitsOf(event.policy)),
   };

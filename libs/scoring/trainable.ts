@@ -10,18 +10,24 @@ export function whyUntrainable(inference: Inference, limits: ModelLimits | null)
   return faultOf(inference, limits) ?? (inference.source === 'import' ? 'imported' : null);
 }
 
+export function promptLengthOf(inference: Inference): number {
+  const { prompt_tokens, prefix_length, prompt_suffix_tokens } = inference;
+  return prompt_tokens.length + (prefix_length ?? 0) + prompt_suffix_tokens.length;
+}
+
 function faultOf(inference: Inference, limits: ModelLimits | null): string | null {
-  const { prompt_tokens, completion_tokens, logprobs, sampling } = inference;
+  const { prompt_tokens, prompt_suffix_tokens, completion_tokens, logprobs, sampling } = inference;
+  const promptLength = promptLengthOf(inference);
   if (inference.private) return 'private';
   if (inference.untrainable !== null) return inference.untrainable;
-  if (inference.parent_id !== null) return 'partial_prompt';
-  if (prompt_tokens.length === 0 || completion_tokens.length === 0) return 'no_tokens';
+  if (promptLength === 0 || completion_tokens.length === 0) return 'no_tokens';
   if (logprobs.length === 0) return 'no_logprobs';
   if (limits) {
     const isForeign = (token: number): boolean => token >= limits.vocabularySize;
-    if (prompt_tokens.some(isForeign) || completion_tokens.some(isForeign)) return 'unknown_token';
-    const length = prompt_tokens.length + completion_tokens.length;
-    if (length > limits.contextLength) return 'too_long';
+    // A prefix is checked where it was sent, which is in the same episode.
+    const sent = [prompt_tokens, prompt_suffix_tokens, completion_tokens];
+    if (sent.some((tokens) => tokens.some(isForeign))) return 'unknown_token';
+    if (promptLength + completion_tokens.length > limits.contextLength) return 'too_long';
   }
   if (sampling === null) return null;
   if (sampling.temperature === 0 || sampling.top_k === 1) return 'greedy_sampling';
