@@ -1,5 +1,6 @@
 import { InputError } from '../errors/errors.js';
 import { hintFor, notOneOf, quote, sameWord } from '../errors/spelling.js';
+import { compile } from '../records/compile.js';
 import type { AvroField, AvroRecord, AvroType } from '../records/schemas.js';
 import { spelledBoolean, spelledNumber } from '../text/scalars.js';
 import { expectedTime, parseTime } from './time.js';
@@ -12,89 +13,128 @@ export function isObject(value: unknown): value is Json {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
+/** Gives a value as its field holds it, or throws an `InputError` that begins with the field. */
+type Check = (value: unknown) => unknown;
+
 /**
  * Checks a JSON object against an Avro record and fills in its defaults, so that the schema is the
- * only declaration of an event. Throws an `InputError` that begins with the field at fault.
+ * only declaration of an event. An event, unlike a record within one, gets its name as `type`.
  */
-export function conform(record: AvroRecord, json: Json, prefix = ''): Json {
-  const result: Json = {};
-  const names = namesOf(record);
-  for (const key of Object.keys(json)) {
-    if (names.has(key)) continue;
-    const hint = hintFor(key, [...names]);
-    throw new InputError(`${prefix}${key.slice(0, 64)}: unknown field; ${hint}`);
-  }
-  for (const field of record.fields) {
-    const value = json[field.name] ?? field.default;
-    if (value === undefined) throw new InputError(`${prefix}${field.name}: is required`);
-    result[field.name] = conformValue(field.type, value, field, prefix + field.name);
-  }
-  return result;
+export function conformerOf(record: AvroRecord, prefix = ''): (json: Json) => Json {
+  const names = record.fields.map(({ name }) => name);
+  const known = new Set(prefix ? names : [...names, 'type']);
+  const checks = record.fields.map((field): Check => {
+    const path = prefix + field.name;
+    const check = checkOf(field.type, field, path);
+    return (value) => {
+      if (value === undefined) throw new InputError(`${path}: is required`);
+      return check(value);
+    };
+  });
+  const members = record.fields.map(({ name, default: given }, at) =>
+    given === null
+      ? `${name}: json.${name} == null ? null : checks[${at}](json.${name})`
+      : `${name}: checks[${at}](json.${name} ?? ${JSON.stringify(given)})`,
+  );
+  if (!prefix) members.unshift(`type: '${record.name}'`);
+  const build = compile(`(json) => ({ ${members.join()} })`, { checks }) as (json: Json) => Json;
+  return (json) => {
+    for (const key in json) {
+      if (known.has(key)) continue;
+      throw new InputError(`${prefix}${key.slice(0, 64)}: unknown field; ${hintFor(key, names)}`);
+    }
+    return build(json);
+  };
 }
 
-const NAMES = new WeakMap<AvroRecord, Set<string>>();
-
-function namesOf(record: AvroRecord): Set<string> {
-  if (!NAMES.has(record)) NAMES.set(record, new Set(record.fields.map(({ name }) => name)));
-  return NAMES.get(record)!;
-}
-
-function conformValue(type: AvroType, value: unknown, field: AvroField, path: string): unknown {
-  const refuse = (expected: string): never => {
+function checkOf(type: AvroType, field: AvroField, path: string): Check {
+  const refuse = (value: unknown, expected: string): never => {
     throw new InputError(`${path}: must be ${expected}, got ${quote(value)}`);
   };
-  if (Array.isArray(type)) return value === null ? null : conformValue(type[1], value, field, path);
+  if (Array.isArray(type)) {
+    const check = checkOf(type[1], field, path);
+    return (value) => (value === null ? null : check(value));
+  }
   if (isNumeric(type)) {
-    const number = typeof value === 'string' ? spelledNumber(value) : value;
-    return allFit(type, [number], field) ? number : refuse(rangeOf(type, field));
+    const fits = fitOf(type, field);
+    return (value) => {
+      const number = typeof value === 'string' ? spelledNumber(value) : value;
+      return fits(number) ? number : refuse(value, rangeOf(type, field));
+    };
   }
   if (type === 'boolean') {
-    const flag = typeof value === 'string' ? spelledBoolean(value) : value;
-    return typeof flag === 'boolean' ? flag : refuse('true or false');
+    return (value) => {
+      const flag = typeof value === 'string' ? spelledBoolean(value) : value;
+      return typeof flag === 'boolean' ? flag : refuse(value, 'true or false');
+    };
   }
   if (typeof type === 'string') {
-    if (field.format === 'json') return asText(value, path);
-    if (field.format !== 'id')
-      return typeof value === 'string' ? value.toWellFormed() : refuse('a string');
-    return (
-      asId(value) ?? refuse(`a string of 1 to ${MAX_ID_LENGTH} characters, or an exact integer`)
-    );
+    if (field.format === 'json') return (value) => asText(value, path);
+    if (field.format === 'id') return (value) => asId(value) ?? refuse(value, AN_ID);
+    return (value) =>
+      typeof value === 'string' ? value.toWellFormed() : refuse(value, 'a string');
   }
   switch (type.type) {
     case 'long':
-      return parseTime(value) ?? refuse(expectedTime(value));
-    case 'enum': {
-      const symbol = typeof value === 'string' ? sameWord(value, type.symbols) : undefined;
-      if (symbol === undefined) throw new InputError(`${path}: ${notOneOf(value, type.symbols)}`);
-      return symbol;
-    }
+      return (value) => parseTime(value) ?? refuse(value, expectedTime(value));
+    case 'enum':
+      return (value) => {
+        const symbol = typeof value === 'string' ? sameWord(value, type.symbols) : undefined;
+        if (symbol === undefined) throw new InputError(`${path}: ${notOneOf(value, type.symbols)}`);
+        return symbol;
+      };
     case 'array': {
       const { items } = type;
-      if (items === 'string' && typeof value === 'string') return [value.toWellFormed()];
-      if (!Array.isArray(value)) return refuse('an array');
-      // Tokens are most of the traffic, so good ones are neither copied nor given a path.
-      if (isNumeric(items) && allFit(items, value, field)) return value;
-      return value.map((item, index) => {
-        // Among token ids, "7" is more likely a token's text than its id.
-        if (isNumeric(items) && typeof item === 'string') {
-          throw new InputError(
-            `${path}[${index}]: must be ${rangeOf(items, field)}, got ${quote(item)}`,
-          );
-        }
-        return conformValue(items, item, field, `${path}[${index}]`);
-      });
+      const check = isNumeric(items)
+        ? checkOfNumbers(items, field, path)
+        : (values: unknown[]) =>
+            values.map((item, index) => checkOf(items, field, `${path}[${index}]`)(item));
+      return (value) => {
+        if (items === 'string' && typeof value === 'string') return [value.toWellFormed()];
+        return Array.isArray(value) ? check(value) : refuse(value, 'an array');
+      };
     }
     case 'map':
-      if (!isObject(value)) return refuse('an object');
-      return Object.fromEntries(
-        Object.entries(value)
-          .filter(([, item]) => item != null)
-          .map(([key, item]) => [key.toWellFormed(), asText(item, path)]),
-      );
-    case 'record':
-      return isObject(value) ? conform(type, value, `${path}.`) : refuse('an object');
+      return (value) => (isObject(value) ? asTexts(value, path) : refuse(value, 'an object'));
+    case 'record': {
+      const conform = conformerOf(type, `${path}.`);
+      return (value) => (isObject(value) ? conform(value) : refuse(value, 'an object'));
+    }
   }
 }
+
+/** Tokens are most of the traffic, so they are not copied. Text is refused: "7" may be a token's. */
+function checkOfNumbers(
+  type: Numeric,
+  field: AvroField,
+  path: string,
+): (values: unknown[]) => unknown[] {
+  const fits = fitOf(type, field);
+  const areTokens = type === 'int' && field.minimum === 0 && field.maximum === undefined;
+  return (values) => {
+    const index = areTokens ? findNonToken(values) : values.findIndex((value) => !fits(value));
+    if (index === -1) return values;
+    const [range, got] = [rangeOf(type, field), quote(values[index])];
+    throw new InputError(`${path}[${index}]: must be ${range}, got ${got}`);
+  };
+}
+
+/** A loop of its own, since one that also met logprobs would have V8 turn each id into a double. */
+function findNonToken(values: unknown[]): number {
+  for (let index = 0; index < values.length; index++) {
+    const value = values[index];
+    if (typeof value !== 'number' || value !== (value & 0x7fffffff)) return index;
+  }
+  return -1;
+}
+
+function asTexts(map: Json, path: string): Record<string, string> {
+  const entries = Object.entries(map).filter(([, item]) => item != null);
+  if (entries.length === 0) return {};
+  return Object.fromEntries(entries.map(([key, item]) => [key.toWellFormed(), asText(item, path)]));
+}
+
+const AN_ID = `a string of 1 to ${MAX_ID_LENGTH} characters, or an exact integer`;
 
 export function asId(value: unknown): string | null {
   const id = Number.isSafeInteger(value) ? String(value) : value;
@@ -119,15 +159,14 @@ function isNumeric(type: AvroType): type is Numeric {
   return type === 'int' || type === 'long' || type === 'double';
 }
 
-function allFit(type: Numeric, values: unknown[], field: AvroField): boolean {
+function fitOf(type: Numeric, field: AvroField): (value: unknown) => boolean {
   const { minimum = -LARGEST[type], maximum = LARGEST[type] } = field;
-  const whole = type !== 'double';
-  for (let index = 0; index < values.length; index++) {
-    const value = values[index];
-    if (typeof value !== 'number' || !(value >= minimum && value <= maximum)) return false;
-    if (whole && !Number.isInteger(value)) return false;
-  }
-  return true;
+  const mayBeFraction = type === 'double';
+  return (value) =>
+    typeof value === 'number' &&
+    value >= minimum &&
+    value <= maximum &&
+    (mayBeFraction || Number.isInteger(value));
 }
 
 function rangeOf(type: Numeric, { minimum, maximum }: AvroField): string {

@@ -4,7 +4,7 @@ import { decode } from '../records/codec.js';
 import { schemaNamed, schemas } from '../records/schemas.js';
 import type { Inference, Sampling, Topics } from '../records/types.js';
 import { ARMS } from '../release/assignment.js';
-import { conform, isObject } from './conform.js';
+import { conformerOf, isObject } from './conform.js';
 import { isStorable } from './time.js';
 
 export type UsageEvent = Topics['usage'];
@@ -30,17 +30,27 @@ export type EventInput =
 
 export const EVENT_TYPES = schemas.filter(({ topic }) => topic === 'usage').map(({ name }) => name);
 
+const CONFORMERS = new Map(EVENT_TYPES.map((type) => [type, conformerOf(schemaNamed(type))]));
+
 /** Like an arm, a finish reason may be any name. These have a meaning, and so one spelling. */
 const FINISHES = ['stop', 'length', 'tool_calls', 'content_filter', 'cancelled', 'abort', 'error'];
 
 /** Reads an event from JSON, or throws an `InputError` that names the field and the cause. */
 export function parseEvent(json: unknown): UsageEvent {
   if (!isObject(json)) throw new InputError(`an event must be an object, got ${quote(json)}`);
-  const { type: given, ...fields } = json;
+  const { type: given } = json;
   const type = typeof given === 'string' ? sameWord(given, EVENT_TYPES) : undefined;
-  if (type === undefined) throw new InputError(findTypeFault(given, Object.keys(fields)));
-  if (type === 'feedback' && typeof fields.value === 'boolean') fields.value = Number(fields.value);
-  const event = { type, ...conform(schemaNamed(type), fields) } as UsageEvent;
+  if (type === undefined) {
+    throw new InputError(
+      findTypeFault(
+        given,
+        Object.keys(json).filter((key) => key !== 'type'),
+      ),
+    );
+  }
+  const isFlag = type === 'feedback' && typeof json.value === 'boolean';
+  const fields = isFlag ? { ...json, value: Number(json.value) } : json;
+  const event = CONFORMERS.get(type)!(fields) as unknown as UsageEvent;
   if (event.type === 'inference') {
     event.arm &&= sameWord(event.arm, ARMS) ?? event.arm;
     event.finish_reason &&= sameWord(event.finish_reason, FINISHES) ?? event.finish_reason;
@@ -53,14 +63,17 @@ export function parseEvent(json: unknown): UsageEvent {
 /** Reads a record of the usage topic, which may have been written without the gateway's checks. */
 export function decodeEvent(bytes: Buffer): UsageEvent {
   const event = decode('usage', bytes);
-  // Avro has no absent array: an empty one stands for it.
-  const unset = event.type === 'inference' && event.logprobs.length === 0;
-  const checked = parseEvent({ ...event, at: null, ...(unset && { logprobs: null }) });
+  const { at } = event;
   // Here the schema gives the unit, so a small time is not taken for seconds.
-  if (event.at !== null && !isStorable(event.at)) {
-    throw new InputError(`at: must be epoch milliseconds of the years 1 to 9999, got ${event.at}`);
+  event.at = null;
+  // Avro has no absent array: an empty one stands for it.
+  if (event.type === 'inference' && event.logprobs.length === 0)
+    Reflect.set(event, 'logprobs', null);
+  const checked = parseEvent(event);
+  if (at !== null && !isStorable(at)) {
+    throw new InputError(`at: must be epoch milliseconds of the years 1 to 9999, got ${at}`);
   }
-  checked.at = event.at;
+  checked.at = at;
   return checked;
 }
 

@@ -1,27 +1,49 @@
 import { InputError } from '../errors/errors.js';
-import { readerOf, typeOf } from './reader.js';
-import { schemaNamed, schemas, versions } from './schemas.js';
+import { compileReader } from './avro-input.js';
+import { compileWriter } from './avro-output.js';
+import { readerOf, typeOf, unreadable } from './reader.js';
+import { schemaNamed, schemas, versions, type Schema } from './schemas.js';
 import type { Topics } from './types.js';
-import { bodyOf, frame, schemaIdOf } from './wire.js';
+import { bodyOf, HEADER_BYTES, schemaIdOf, stamp } from './wire.js';
 
 export type Topic = keyof Topics;
 export type AnyRecord = Topics[Topic];
 
-const writers = new Map(schemas.map((schema) => [schema.name, { schema, type: typeOf(schema) }]));
+const writers = new Map(
+  schemas.map((schema) => [schema.name, { schema, write: compileWriter(schema.fields) }]),
+);
 const readers = new Map(
   versions.map((version) => {
     const schema = schemaNamed(version.name);
-    return [version.schema_id, { schema, read: readerOf(schema, typeOf(version)) }];
+    const read = version === schema ? currentReader(schema) : olderReader(schema, version);
+    return [version.schema_id, { schema, read }];
   }),
 );
+
+function currentReader({ name, fields }: Schema): (bytes: Buffer) => object {
+  const read = compileReader(name, fields);
+  return (bytes) => {
+    try {
+      return read(bytes, HEADER_BYTES);
+    } catch (error) {
+      throw unreadable(name, error);
+    }
+  };
+}
+
+/** Only `avsc` knows how one version is read as another. It is several times slower. */
+function olderReader(schema: Schema, version: Schema): (bytes: Buffer) => object {
+  const read = readerOf(schema, typeOf(version));
+  return (bytes) => ({ type: schema.name, ...read(bodyOf(bytes)) });
+}
 
 export function topicOf(record: AnyRecord): Topic {
   return writers.get(record.type)!.schema.topic as Topic;
 }
 
 export function encode(record: AnyRecord): Buffer {
-  const { schema, type } = writers.get(record.type)!;
-  return frame(schema.schema_id, type.toBuffer(record));
+  const { schema, write } = writers.get(record.type)!;
+  return stamp(schema.schema_id, write(record, HEADER_BYTES));
 }
 
 /** Throws an `InputError` that says why, if the bytes are not one record of this topic. */
@@ -38,7 +60,7 @@ export function decode<T extends Topic>(topic: T, bytes: Buffer): Topics[T] {
   if (reader.schema.topic !== topic && reader.schema.also_on !== topic) {
     throw new InputError(`the record is of type ${name}, which does not belong on ${topic}`);
   }
-  return { type: name, ...reader.read(bodyOf(bytes)) } as Topics[T];
+  return reader.read(bytes) as Topics[T];
 }
 
 /** The plain Avro of a readable record, in its current layout. Only an older one is decoded. */

@@ -20,7 +20,11 @@ export function readerOf(current: AvroRecord, written: avro.Type): Reader {
       checkFraming(written, body);
       return type.fromBuffer(body, resolver) as object;
     } catch (error) {
-      throw new InputError(`not a valid Avro ${current.name}: ${describeError(error)}`);
+      throw unreadable(current.name, error);
     }
   };
+}
+
+export function unreadable(name: string, error: unknown): InputError {
+  return new InputError(`not a valid Avro ${name}: ${describeError(error)}`);
 }

@@ -73,8 +73,10 @@ export const versions: readonly Schema[] = [
   ...schemas,
 ].sort((a, b) => a.schema_id - b.schema_id);
 
+const byName = new Map(schemas.map((schema) => [schema.name, schema]));
+
 export function schemaNamed(name: string): Schema {
-  const schema = schemas.find((candidate) => candidate.name === name);
+  const schema = byName.get(name);
   if (!schema) throw new Error(`there is no schema named ${name}`);
   return schema;
 }

@@ -12,8 +12,13 @@ export function bodyOf(bytes: Buffer): Buffer {
 
 export function frame(schemaId: number, body: Buffer): Buffer {
   const bytes = Buffer.allocUnsafe(HEADER_BYTES + body.length);
+  body.copy(bytes, HEADER_BYTES);
+  return stamp(schemaId, bytes);
+}
+
+/** Writes the header over the first bytes, which were left free for it. */
+export function stamp(schemaId: number, bytes: Buffer): Buffer {
   bytes[0] = 0;
   bytes.writeUInt32BE(schemaId, 1);
-  body.copy(bytes, HEADER_BYTES);
   return bytes;
 }

@@ -51,7 +51,9 @@ export const bench: Benchmark = (print, scale) =>
         print(`all ${whole(episodes)} were in SQL ${drain.toFixed(1)} s after the last window`);
         const rates = periods.map(({ rate }) => rate);
         const slowest = Math.min(...rates);
-        print(`median ${whole(median(rates))} episodes a second, and never under ${whole(slowest)}`);
+        print(
+          `median ${whole(median(rates))} episodes a second, and never under ${whole(slowest)}`,
+        );
         return { ratio: median(rates) / TAB_RATE, slowest, episodes, periods };
       } finally {
         await load.close();
