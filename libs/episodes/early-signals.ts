@@ -1,8 +1,9 @@
 import TinyQueue from 'tinyqueue';
 import type { ObservedSignal } from '../records/types.js';
-import { keyOf, type Arrival } from './episode.js';
+import { keyOf } from './episode.js';
+import type { Received } from './held-episode.js';
 
-type Signal = Arrival<ObservedSignal>;
+type Signal = Received<ObservedSignal>;
 
 /** What a signal can wait for, within its conversation. */
 export type Awaited = `episode:${string}` | `event:${string}` | 'any episode';
@@ -17,11 +18,14 @@ export class EarlySignals {
 
   hold(signal: Signal, awaited: Awaited, until: number): void {
     const key = keyOf(signal.observation.conversation_id, awaited);
+    // Its bytes may be a slice of a whole fetch, which it would keep in memory.
+    signal.bytes = Buffer.from(signal.bytes);
     this.waiting.set(key, (this.waiting.get(key) ?? new Set<Signal>()).add(signal));
     this.expiries.push({ until, key, signal });
   }
 
   release(conversationId: string, awaited: Awaited): Signal[] {
+    if (this.waiting.size === 0) return [];
     const key = keyOf(conversationId, awaited);
     const signals = [...(this.waiting.get(key) ?? [])];
     this.waiting.delete(key);

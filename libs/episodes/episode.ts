@@ -37,13 +37,6 @@ export function inClientOrder<O extends { at: number }>(arrivals: Arrival<O>[]):
     .map(({ observation }) => observation);
 }
 
-/** When the episode closes if nothing more comes. */
-export function deadlineOf(episode: OpenEpisode): Closing {
-  const quiet = episode.inferences.at(-1)!.time + episode.definition.window_ms;
-  const old = arrivalOf(episode) + episode.definition.max_age_ms;
-  return quiet <= old ? { time: quiet, reason: 'window' } : { time: old, reason: 'max_age' };
-}
-
 /** The key of an id that is unique only within its conversation. */
 export function keyOf(conversationId: string, id: string): string {
   return `${conversationId.length}:${conversationId}${id}`;

@@ -1,4 +1,6 @@
+import { isDeepStrictEqual } from 'node:util';
 import { InputError } from '../errors/errors.js';
+import { encode } from '../records/codec.js';
 import type {
   ObservedInference,
   ObservedSignal,
@@ -9,20 +11,17 @@ import type {
   Topics,
 } from '../records/types.js';
 import { EarlySignals, type Awaited } from './early-signals.js';
-import {
-  deadlineOf,
-  keyOf,
-  type Arrival,
-  type ClosedEpisode,
-  type Closing,
-  type OpenEpisode,
-} from './episode.js';
-import { ExpiringMap } from './expiring-map.js';
-import { OpenEpisodes } from './open-episodes.js';
+import type { ClosedEpisode, Closing } from './episode.js';
+import type { Received } from './held-episode.js';
+import { IdMemory } from './id-memory.js';
+import { OpenEpisodes, type Listed } from './open-episodes.js';
 
 export type Outcome = { type: 'closed'; episode: ClosedEpisode } | Placement;
 
-type Signal = Arrival<ObservedSignal>;
+type Signal = Received<ObservedSignal>;
+
+/** In the memory of events, the episode of one that has yet to find it. No id is empty. */
+const UNPLACED = '';
 
 /**
  * Folds one partition of observations into episodes. Each episode closes exactly once, and each
@@ -38,14 +37,17 @@ export class EpisodeFold {
   private readonly open = new OpenEpisodes();
   private readonly early = new EarlySignals();
   /** Each event seen, with its episode once that is known. */
-  private readonly events = new ExpiringMap<string | null>();
-  private readonly closed = new ExpiringMap<true>();
+  private readonly events = new IdMemory();
+  private readonly closed = new IdMemory();
   /** Each conversation's newest episode. */
-  private readonly latest = new ExpiringMap<string>();
+  private readonly latest = new IdMemory();
   private outcomes: Outcome[] = [];
 
-  /** Throws an `InputError`, and changes nothing, for an inference of an undefined policy. */
-  observe(observation: Topics['observations']): Outcome[] {
+  /**
+   * Throws an `InputError`, and changes nothing, for an inference of an undefined policy. `bytes`
+   * are the observation's, for a caller that has them.
+   */
+  observe(observation: Topics['observations'], bytes = encode(observation)): Outcome[] {
     this.outcomes = [];
     switch (observation.type) {
       case 'tick':
@@ -54,18 +56,20 @@ export class EpisodeFold {
         for (const memory of [this.events, this.closed, this.latest]) memory.sweep(this.now);
         break;
       case 'policy_defined':
+        // It comes again with each batch, and episodes should share one copy.
+        if (isDeepStrictEqual(observation, this.definitions.get(observation.policy))) break;
         this.definitions.set(observation.policy, observation);
         this.longestAgeMs = Math.max(this.longestAgeMs, observation.max_age_ms);
         break;
       case 'observed_inference': {
         const definition = this.definitions.get(observation.policy);
         if (!definition) throw new InputError(`policy ${observation.policy} was never defined`);
-        const inference = this.admit(observation);
+        const inference = this.admit(observation, bytes);
         if (inference) this.addInference(inference, definition);
         break;
       }
       case 'observed_signal': {
-        const signal = this.admit(observation);
+        const signal = this.admit(observation, bytes);
         if (signal) this.addSignal(signal);
       }
     }
@@ -94,35 +98,33 @@ export class EpisodeFold {
   /** Time never goes back, so no episode can arrive behind progress that was already reported. */
   private advance(time: number): void {
     this.now = Math.max(this.now, time);
-    for (const episode of this.open.due(this.now)) this.close(episode, deadlineOf(episode));
+    for (let due; (due = this.open.due(this.now));) this.close(due, due.deadline);
     for (const signal of this.early.expired(this.now)) this.report(signal, null, 'orphaned');
   }
 
-  /** Gives an event its place in time, unless it is a duplicate. */
-  private admit<O extends ObservedInference | ObservedSignal>(observation: O): Arrival<O> | null {
-    this.advance(observation.arrived_at);
-    const key = keyOf(observation.conversation_id, observation.id);
-    const known = this.events.get(key, this.now);
-    this.events.set(key, known ?? null, this.horizon);
-    return known === undefined ? { observation, time: this.now, order: this.order++ } : null;
+  /** Gives an event its place in time, unless it is a duplicate. The caller must remember it. */
+  private admit<O extends ObservedInference | ObservedSignal>(
+    observation: O,
+    bytes: Buffer,
+  ): Received<O> | null {
+    const { conversation_id, id, arrived_at } = observation;
+    this.advance(arrived_at);
+    const known = this.events.get(conversation_id, id, this.now);
+    if (known === undefined) return { observation, bytes, time: this.now, order: this.order++ };
+    this.remember(this.events, conversation_id, id, known);
+    return null;
   }
 
-  private addInference(inference: Arrival<ObservedInference>, definition: PolicyDefined): void {
+  private addInference(inference: Received<ObservedInference>, definition: PolicyDefined): void {
     const { conversation_id: conversationId, episode_id: episodeId } = inference.observation;
     const early = this.bind(inference, episodeId);
     if (this.isKnown(conversationId, episodeId)) {
       const episode = this.open.get(conversationId, episodeId);
-      if (episode) episode.inferences.push(inference);
+      if (episode) this.open.extend(episode, inference);
       else this.report(inference, episodeId, 'late');
     } else {
-      this.open.add({
-        conversationId,
-        episodeId,
-        definition,
-        inferences: [inference],
-        signals: [],
-      });
-      this.latest.set(conversationId, episodeId, this.horizon);
+      this.open.open(inference, definition);
+      this.remember(this.latest, conversationId, '', episodeId);
       early.push(
         ...this.early.release(conversationId, `episode:${episodeId}`),
         ...this.early.release(conversationId, 'any episode'),
@@ -132,27 +134,34 @@ export class EpisodeFold {
   }
 
   private addSignal(signal: Signal): void {
-    const { conversation_id: conversationId, episode_id: named, refers_to } = signal.observation;
+    const {
+      conversation_id: conversationId,
+      id,
+      episode_id: named,
+      refers_to,
+    } = signal.observation;
     if (signal.observation.signal === 'close' && named === null) {
+      this.remember(this.events, conversationId, id, UNPLACED);
       for (const episode of this.open.inConversation(conversationId)) {
         this.close(episode, { time: this.now, reason: 'close' });
       }
       return;
     }
     let awaited: Awaited;
-    let episodeId: string | null | undefined;
+    let episodeId: string | undefined;
     if (named !== null) {
       awaited = `episode:${named}`;
-      episodeId = this.isKnown(conversationId, named) ? named : null;
+      episodeId = this.isKnown(conversationId, named) ? named : undefined;
     } else if (refers_to !== null) {
       awaited = `event:${refers_to}`;
-      episodeId = this.events.get(keyOf(conversationId, refers_to), this.now);
+      episodeId = this.events.get(conversationId, refers_to, this.now);
     } else {
       awaited = 'any episode';
-      episodeId = this.latest.get(conversationId, this.now);
+      episodeId = this.latest.get(conversationId, '', this.now);
     }
-    if (episodeId != null) this.deliver([signal], conversationId, episodeId);
-    else this.early.hold(signal, awaited, this.now + this.limits.early_wait_ms);
+    if (episodeId) return this.deliver([signal], conversationId, episodeId);
+    this.remember(this.events, conversationId, id, UNPLACED);
+    this.early.hold(signal, awaited, this.now + this.limits.early_wait_ms);
   }
 
   /** Hands signals to their episode, with all that waited on them, in the order of the log. */
@@ -168,46 +177,50 @@ export class EpisodeFold {
       } else if (signal.observation.signal === 'close') {
         this.close(episode, { time: this.now, reason: 'close' });
       } else {
-        episode.signals.push(signal);
+        episode.add(signal);
         if (signal.observation.episode_id === null) this.report(signal, episodeId, 'counted');
       }
     }
   }
 
   /** Remembers an event's episode, and returns the signals that waited to learn it. */
-  private bind(event: Arrival<ObservedInference> | Signal, episodeId: string): Signal[] {
+  private bind(event: Received<ObservedInference> | Signal, episodeId: string): Signal[] {
     const { conversation_id, id } = event.observation;
-    this.events.set(keyOf(conversation_id, id), episodeId, this.horizon);
+    this.remember(this.events, conversation_id, id, episodeId);
     return this.early.release(conversation_id, `event:${id}`);
   }
 
   private isKnown(conversationId: string, episodeId: string): boolean {
     return (
       this.open.get(conversationId, episodeId) !== undefined ||
-      this.closed.get(keyOf(conversationId, episodeId), this.now) !== undefined
+      this.closed.get(conversationId, episodeId, this.now) !== undefined
     );
   }
 
-  private close(episode: OpenEpisode, closing: Closing): void {
+  private close(episode: Listed, closing: Closing): void {
     this.open.delete(episode);
-    const key = keyOf(episode.conversationId, episode.episodeId);
-    this.closed.set(key, true, closing.time + this.limits.dedup_horizon_ms);
-    this.outcomes.push({ type: 'closed', episode: { ...episode, closing } });
+    this.remember(this.closed, episode.conversationId, episode.episodeId, '', closing.time);
+    this.outcomes.push({ type: 'closed', episode: episode.close(closing) });
   }
 
   private report(
-    event: Arrival<ObservedInference> | Signal,
+    event: Received<ObservedInference> | Signal,
     episode_id: string | null,
     outcome: Placement['outcome'],
   ): void {
     const { conversation_id, id, arrived_at } = event.observation;
     // Each late event renews the memory of its episode, so that a straggler never reopens it.
-    if (outcome === 'late')
-      this.closed.set(keyOf(conversation_id, episode_id!), true, this.horizon);
+    if (outcome === 'late') this.remember(this.closed, conversation_id, episode_id!, '');
     this.outcomes.push({ type: 'placement', conversation_id, id, arrived_at, episode_id, outcome });
   }
 
-  private get horizon(): number {
-    return this.now + this.limits.dedup_horizon_ms;
+  private remember(
+    memory: IdMemory,
+    conversationId: string,
+    id: string,
+    text: string,
+    since = this.now,
+  ): void {
+    memory.set(conversationId, id, text, this.now, since + this.limits.dedup_horizon_ms);
   }
 }

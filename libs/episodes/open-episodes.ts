@@ -1,70 +1,122 @@
-import TinyQueue from 'tinyqueue';
-import { arrivalOf, deadlineOf, keyOf, type OpenEpisode } from './episode.js';
+import type { ObservedInference, PolicyDefined } from '../records/types.js';
+import { HeldEpisode, type Received } from './held-episode.js';
+import { Line, type Place } from './line.js';
 
-/** The open episodes of a partition: by id, by conversation, by age and by deadline. */
+/**
+ * The episodes of one policy with the same window and maximum age. Time only moves on, so each of
+ * the two lines is in order of one kind of deadline, with no sorting.
+ */
+interface Lane {
+  key: string;
+  policy: string;
+  byArrival: Line<Listed>;
+  byLastInference: Line<Listed>;
+}
+
+class Listed extends HeldEpisode {
+  readonly byArrival: Place<Listed>;
+  byLastInference: Place<Listed>;
+
+  constructor(
+    first: Received<ObservedInference>,
+    definition: PolicyDefined,
+    readonly lane: Lane,
+  ) {
+    super(first, definition);
+    this.byArrival = lane.byArrival.join(this);
+    this.byLastInference = lane.byLastInference.join(this);
+  }
+}
+
+export type { Listed };
+
+/** The open episodes of a partition. No step costs more when there are more of them. */
 export class OpenEpisodes {
-  private readonly byConversation = new Map<string, Map<string, OpenEpisode>>();
-  /** Each policy's are in order of arrival. */
-  private readonly byPolicy = new Map<string, Map<string, OpenEpisode>>();
-  /** Holds keys alone, so a closed episode is freed at once. A deadline that moved is queued anew. */
-  private readonly deadlines = new TinyQueue<{ time: number; policy: string; key: string }>(
-    [],
-    (a, b) => a.time - b.time || Number(a.key > b.key) - Number(a.key < b.key),
-  );
+  size = 0;
+  /** Most conversations have one open episode, which gets no map of its own. */
+  private readonly byConversation = new Map<string, Listed | Map<string, Listed>>();
+  private readonly lanes = new Map<string, Lane>();
+  private readonly laneKeys = new WeakMap<PolicyDefined, string>();
+  /** No deadline comes before this. */
+  private soonest = Infinity;
 
-  get size(): number {
-    return [...this.byPolicy.values()].reduce((total, { size }) => total + size, 0);
+  get(conversationId: string, episodeId: string): Listed | undefined {
+    const found = this.byConversation.get(conversationId);
+    if (found instanceof Map) return found.get(episodeId);
+    return found?.episodeId === episodeId ? found : undefined;
   }
 
-  get(conversationId: string, episodeId: string): OpenEpisode | undefined {
-    return this.byConversation.get(conversationId)?.get(episodeId);
+  inConversation(conversationId: string): Listed[] {
+    const found = this.byConversation.get(conversationId);
+    return found instanceof Map ? [...found.values()] : found ? [found] : [];
   }
 
-  inConversation(conversationId: string): OpenEpisode[] {
-    return [...(this.byConversation.get(conversationId)?.values() ?? [])];
-  }
-
-  add(episode: OpenEpisode): void {
-    const { conversationId, episodeId, definition } = episode;
-    const key = keyOf(conversationId, episodeId);
-    put(this.byConversation, conversationId, episodeId, episode);
-    put(this.byPolicy, definition.policy, key, episode);
-    this.deadlines.push({ time: deadlineOf(episode).time, policy: definition.policy, key });
-  }
-
-  delete({ conversationId, episodeId, definition }: OpenEpisode): void {
-    remove(this.byConversation, conversationId, episodeId);
-    remove(this.byPolicy, definition.policy, keyOf(conversationId, episodeId));
-  }
-
-  /** The episodes whose deadline has come, earliest first. The caller deletes each. */
-  *due(now: number): Generator<OpenEpisode> {
-    while ((this.deadlines.peek()?.time ?? Infinity) <= now) {
-      const queued = this.deadlines.pop()!;
-      const episode = this.byPolicy.get(queued.policy)?.get(queued.key);
-      if (!episode) continue;
-      const { time } = deadlineOf(episode);
-      if (time > queued.time) this.deadlines.push({ ...queued, time });
-      else yield episode;
+  open(first: Received<ObservedInference>, definition: PolicyDefined): void {
+    const episode = new Listed(first, definition, this.laneOf(definition));
+    const { conversationId, episodeId } = episode;
+    const others = this.byConversation.get(conversationId);
+    if (!others) this.byConversation.set(conversationId, episode);
+    else if (others instanceof Map) others.set(episodeId, episode);
+    else {
+      const both = new Map([others, episode].map((each) => [each.episodeId, each]));
+      this.byConversation.set(conversationId, both);
     }
+    this.size++;
+    this.soonest = Math.min(this.soonest, episode.deadline.time);
+  }
+
+  extend(episode: Listed, inference: Received<ObservedInference>): void {
+    episode.add(inference);
+    episode.lane.byLastInference.leave(episode.byLastInference);
+    episode.byLastInference = episode.lane.byLastInference.join(episode);
+  }
+
+  delete({ conversationId, episodeId, lane, byArrival, byLastInference }: Listed): void {
+    const found = this.byConversation.get(conversationId);
+    if (found instanceof Map && found.size > 1) found.delete(episodeId);
+    else this.byConversation.delete(conversationId);
+    lane.byArrival.leave(byArrival);
+    lane.byLastInference.leave(byLastInference);
+    if (!lane.byArrival.first) this.lanes.delete(lane.key);
+    this.size--;
+  }
+
+  /** The episode whose deadline is first, if that has come. */
+  due(now: number): Listed | undefined {
+    if (now < this.soonest) return undefined;
+    let next: Listed | undefined;
+    this.soonest = Infinity;
+    for (const { byArrival, byLastInference } of this.lanes.values()) {
+      for (const episode of [byArrival.first!, byLastInference.first!]) {
+        const { time } = episode.deadline;
+        // A replay may have made the lanes in another order, so that settles no tie.
+        if (time > this.soonest || (time === this.soonest && episode.order > next!.order)) continue;
+        next = episode;
+        this.soonest = time;
+      }
+    }
+    return this.soonest <= now ? next : undefined;
   }
 
   /** By policy, when its oldest open episode arrived. */
   oldestArrivals(): Record<string, number> {
-    return Object.fromEntries(
-      [...this.byPolicy].map(([policy, [oldest]]) => [policy, arrivalOf(oldest![1])]),
-    );
+    const oldest = new Map<string, number>();
+    for (const { policy, byArrival } of this.lanes.values()) {
+      oldest.set(policy, Math.min(oldest.get(policy) ?? Infinity, byArrival.first!.arrivedAt));
+    }
+    return Object.fromEntries(oldest);
   }
-}
 
-type Index = Map<string, Map<string, OpenEpisode>>;
-
-function put(index: Index, group: string, key: string, episode: OpenEpisode): void {
-  index.set(group, (index.get(group) ?? new Map<string, OpenEpisode>()).set(key, episode));
-}
-
-function remove(index: Index, group: string, key: string): void {
-  const members = index.get(group);
-  members?.delete(key);
-  if (members?.size === 0) index.delete(group);
+  private laneOf(definition: PolicyDefined): Lane {
+    const { policy, window_ms, max_age_ms } = definition;
+    let key = this.laneKeys.get(definition);
+    if (key === undefined)
+      this.laneKeys.set(definition, (key = `${window_ms} ${max_age_ms} ${policy}`));
+    let lane = this.lanes.get(key);
+    if (!lane) {
+      lane = { key, policy, byArrival: new Line(), byLastInference: new Line() };
+      this.lanes.set(key, lane);
+    }
+    return lane;
+  }
 }

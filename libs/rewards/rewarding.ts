@@ -1,7 +1,7 @@
-import { EpisodeFold } from '../episodes/fold.js';
+import { EpisodeFold, type Outcome } from '../episodes/fold.js';
 import type { Claim, Entry, Message } from '../log/log.js';
 import { readOrDeadLetter, toMessage } from '../log/topics.js';
-import { decode, type AnyRecord } from '../records/codec.js';
+import { decode } from '../records/codec.js';
 import { checkDefinition, reward } from './reward.js';
 
 const POLL_MS = 60_000;
@@ -19,24 +19,25 @@ export async function rewardPartition(claim: Claim): Promise<void> {
   /** Ticks where a replay could begin, oldest first. */
   const marks = [{ offset: position.replayFrom, time: -Infinity }];
 
-  function process({ offset, value }: Entry): AnyRecord[] {
+  function process({ offset, value }: Entry): Outcome[] {
     const observation = decode('observations', value);
     if (observation.type === 'policy_defined') checkDefinition(observation);
     if (observation.type === 'tick' && observation.time >= marks.at(-1)!.time + MARK_SPACING_MS) {
       marks.push({ offset, time: observation.time });
     }
-    return fold
-      .observe(observation)
-      .map((outcome) => (outcome.type === 'closed' ? reward(outcome.episode) : outcome));
+    return fold.observe(observation, value);
   }
 
   while (!signal.aborted) {
     const entries = await claim.poll(POLL_MS);
     const output: Message[] = [];
     for (const entry of entries) {
-      const records = [readOrDeadLetter('observations', entry, () => process(entry))].flat();
+      const outcomes = readOrDeadLetter('observations', entry, () => process(entry));
       if (entry.offset < position.offset) continue;
-      for (const record of records) output.push(toMessage(record, partition));
+      for (const outcome of Array.isArray(outcomes) ? outcomes : [outcomes]) {
+        const record = outcome.type === 'closed' ? reward(outcome.episode) : outcome;
+        output.push(toMessage(record, partition));
+      }
     }
     const offset = (entries.at(-1)?.offset ?? -1) + 1;
     if (offset <= position.offset) continue;

@@ -1,0 +1,66 @@
+import { decode } from '../records/codec.js';
+import type { ObservedInference, ObservedSignal, PolicyDefined } from '../records/types.js';
+import type { Arrival, ClosedEpisode, Closing } from './episode.js';
+
+/** An arrival, with the bytes that its observation was read from. */
+export interface Received<O> extends Arrival<O> {
+  bytes: Buffer;
+}
+
+interface Packed {
+  /** The bytes, one to a character: a third of the objects' size, and nothing for a collector to walk. */
+  text: string;
+  time: number;
+  order: number;
+  earlier: Packed | null;
+}
+
+/** An open episode. Its observations stay packed until it closes. */
+export class HeldEpisode {
+  readonly conversationId: string;
+  readonly episodeId: string;
+  readonly arrivedAt: number;
+  /** Its place among the partition's episodes. */
+  readonly order: number;
+  private lastInferenceAt: number;
+  private newest: Packed | null = null;
+
+  constructor(
+    first: Received<ObservedInference>,
+    /** The definition that it began under. */
+    readonly definition: PolicyDefined,
+  ) {
+    this.conversationId = first.observation.conversation_id;
+    this.episodeId = first.observation.episode_id;
+    this.arrivedAt = this.lastInferenceAt = first.time;
+    this.order = first.order;
+    this.add(first);
+  }
+
+  /** When it closes if nothing more comes. */
+  get deadline(): Closing {
+    const quiet = this.lastInferenceAt + this.definition.window_ms;
+    const old = this.arrivedAt + this.definition.max_age_ms;
+    return quiet <= old ? { time: quiet, reason: 'window' } : { time: old, reason: 'max_age' };
+  }
+
+  add({ observation, bytes, time, order }: Received<ObservedInference | ObservedSignal>): void {
+    if (observation.type === 'observed_inference') this.lastInferenceAt = time;
+    this.newest = { text: bytes.toString('latin1'), time, order, earlier: this.newest };
+  }
+
+  close(closing: Closing): ClosedEpisode {
+    const inferences: Arrival<ObservedInference>[] = [];
+    const signals: Arrival<ObservedSignal>[] = [];
+    for (let packed = this.newest; packed; packed = packed.earlier) {
+      const { text, time, order } = packed;
+      const observation = decode('observations', Buffer.from(text, 'latin1'));
+      if (observation.type === 'observed_inference') inferences.push({ observation, time, order });
+      else if (observation.type === 'observed_signal') signals.push({ observation, time, order });
+    }
+    const { conversationId, episodeId, definition } = this;
+    inferences.reverse();
+    signals.reverse();
+    return { conversationId, episodeId, definition, inferences, signals, closing };
+  }
+}
