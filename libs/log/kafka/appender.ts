@@ -1,8 +1,9 @@
 import { InputError } from '../../errors/errors.js';
+import { sizeOf, type Outgoing } from './batch-format.js';
 import type { BrokerClock } from './clock.js';
 import type { Cluster, Patience, TopicPartition } from './cluster.js';
 import { isAnswer, isTransient } from './failures.js';
-import { BATCH_BYTES, Producer, sizeOf, type Outgoing, type Parcel } from './producer.js';
+import { BATCH_BYTES, Producer, type Parcel } from './producer.js';
 
 interface Pending {
   records: Outgoing[];

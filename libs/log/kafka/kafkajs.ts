@@ -7,7 +7,7 @@ import type { KafkaJSProtocolError } from 'kafkajs';
 
 /** A request with the reader of its response. `parse` throws the first error code that it finds. */
 export interface Exchange<R> {
-  request: { apiName: string };
+  request: { apiName: string; encode(): unknown };
   response: { decode(bytes: Buffer): unknown; parse(decoded: never): R | Promise<R> };
 }
 
@@ -31,16 +31,19 @@ interface WireOptions {
 }
 
 export interface Decoder {
-  forward(bytes: number): void;
   readInt16(): number;
   readInt32(): number;
   readInt64(): { toString(): string };
-  readVarInt(): number;
-  readVarLong(): unknown;
   readString(): string | null;
   readBytes(): Buffer | null;
-  readVarIntBytes(): Buffer | null;
   readArray<T>(read: () => T): T[];
+}
+
+interface Encoder {
+  writeInt16(value: number): this;
+  writeInt32(value: number): this;
+  writeString(value: string | null): this;
+  writeBytes(value: Buffer): this;
 }
 
 type Requests = Record<
@@ -56,6 +59,8 @@ export const WireConnection = internal('network/connection') as new (
 ) => WireConnection;
 
 export const Decoder = internal('protocol/decoder') as new (bytes: Buffer) => Decoder;
+
+export const Encoder = internal('protocol/encoder') as new () => Encoder;
 
 export const { requests } = internal('protocol/requests') as { requests: Requests };
 

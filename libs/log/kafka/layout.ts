@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
+import type { Outgoing } from './batch-format.js';
 import type { TopicPartition } from './cluster.js';
-import type { Outgoing } from './producer.js';
 import type { Reader } from './reader.js';
 
 const KEY_PREFIX = 'layout-';

@@ -1,20 +1,21 @@
 import type { Topic } from '../../records/codec.js';
 import type { Entry, Message } from '../log.js';
 import { TOPICS } from '../topics.js';
+import { sizeOf, type KafkaRecord } from './batch-format.js';
 import type { TopicPartition } from './cluster.js';
 import { partitionOfKey } from './murmur2.js';
 import { topicName } from './names.js';
 import type { Parcel } from './producer.js';
-import type { KafkaRecord } from './record-batches.js';
 import type { KafkaSettings } from './settings.js';
 import { MAX_RECORD_BYTES } from './topic-specs.js';
 
 /** What is kept of a record too large for a dead letter. */
 const EXCERPT_BYTES = 1024;
 
-export function isOversized({ topic, key, value }: Message): boolean {
-  const bytes = Buffer.byteLength(key ?? '') + value.length;
-  return bytes > MAX_RECORD_BYTES && topic !== 'dead-letters';
+export function isOversized(message: Message): boolean {
+  const { topic, key, value } = message;
+  if (sizeOf(message) <= MAX_RECORD_BYTES || topic === 'dead-letters') return false;
+  return Buffer.byteLength(key ?? '') + value.length > MAX_RECORD_BYTES;
 }
 
 /** Where messages belong. It goes by the recorded partition count, whatever Kafka has now. */
@@ -38,19 +39,22 @@ export class Placement {
 
   /** Throws before anything is sent, if a message has no place. */
   toParcels(messages: Message[]): Parcel[] {
-    const parcels = new Map<string, Parcel>();
-    for (const { topic, key, value, partition = this.partitionFor(topic, key) } of messages) {
-      const name = `${topic}/${partition}`;
-      if (partition >= this.countOf(topic)) throw new Error(`there is no partition ${name}`);
-      if (!parcels.has(name)) parcels.set(name, { ...this.locate(topic, partition), records: [] });
-      parcels.get(name)!.records.push({ key, value });
+    const parcels: Parcel[] = [];
+    const byTopic: Partial<Record<Topic, Parcel[]>> = {};
+    for (const message of messages) {
+      const { topic, key, partition = this.partitionFor(topic, key) } = message;
+      const ofTopic = (byTopic[topic] ??= []);
+      if (!ofTopic[partition])
+        parcels.push((ofTopic[partition] = this.parcelFor(topic, partition)));
+      ofTopic[partition].records.push(message);
     }
-    return [...parcels.values()];
+    return parcels;
   }
 
   toEntry(topic: Topic, partition: number, record: KafkaRecord): Entry {
     const { offset, time } = record;
-    const [key, value] = [record.key?.toString() ?? null, record.value ?? Buffer.alloc(0)];
+    const key = record.key?.toString() ?? null;
+    const value = record.value ?? Buffer.alloc(0);
     const entry: Entry = { partition, offset, time, key, value };
     if (isOversized({ topic, key, value })) {
       return {
@@ -62,6 +66,12 @@ export class Placement {
     }
     const fault = record.fault ?? this.misplacement(topic, partition, record.key);
     return fault === undefined ? entry : { ...entry, fault };
+  }
+
+  private parcelFor(topic: Topic, partition: number): Parcel {
+    if (partition >= this.countOf(topic))
+      throw new Error(`there is no partition ${topic}/${partition}`);
+    return { ...this.locate(topic, partition), records: [] };
   }
 
   private partitionFor(topic: Topic, key: string | null): number {

@@ -1,25 +1,16 @@
+import { sizeOf, type Outgoing } from './batch-format.js';
 import type { BrokerClock } from './clock.js';
 import type { Cluster, Patience, TopicPartition } from './cluster.js';
-import { initProducerId, produce, type ProducerId } from './requests.js';
+import { produceRequest } from './produce.js';
+import { initProducerId, type ProducerId } from './requests.js';
 
 /** Under Kafka's default size limit, so that only a record that is itself larger can exceed it. */
 export const BATCH_BYTES = 900_000;
-const RECORD_OVERHEAD_BYTES = 32;
-const REPLICATION_TIMEOUT_MS = 10_000;
 const SEQUENCES = 2 ** 31;
-
-export interface Outgoing {
-  key: string | null;
-  value: Buffer;
-}
 
 /** Records for one partition, in order. */
 export interface Parcel extends TopicPartition {
   records: Outgoing[];
-}
-
-export function sizeOf({ key, value }: Outgoing): number {
-  return Buffer.byteLength(key ?? '') + value.length + RECORD_OVERHEAD_BYTES;
 }
 
 /**
@@ -54,16 +45,12 @@ export class Producer {
   /** Resolves once every in-sync replica holds the records. */
   async write({ topic, partition, records }: Parcel, patience: Patience): Promise<void> {
     const name = `${topic}/${partition}`;
-    for (const messages of batchesOf(records)) {
+    for (const batch of batchesOf(records)) {
       const firstSequence = this.sequences.get(name) ?? 0;
-      const request = produce({
-        ...this.id,
-        acks: -1,
-        timeout: REPLICATION_TIMEOUT_MS,
-        topicData: [{ topic, partitions: [{ partition, firstSequence, messages }] }],
-      });
+      const parcel = { topic, partition, records: batch };
+      const request = produceRequest(parcel, { ...this.id, firstSequence });
       const { topics } = await this.cluster.send({ topic, partition }, request, patience);
-      this.sequences.set(name, (firstSequence + messages.length) % SEQUENCES);
+      this.sequences.set(name, (firstSequence + batch.length) % SEQUENCES);
       const appendTime = Number(topics[0]!.partitions[0]!.logAppendTime);
       if (appendTime > 0) this.clock.observe(appendTime);
     }

@@ -1,10 +1,11 @@
 import { pause } from '../../processes/pause.js';
 import type { Wait } from '../log.js';
+import type { KafkaRecord } from './batch-format.js';
 import type { Cluster, Patience, TopicPartition } from './cluster.js';
 import { isAnswer } from './failures.js';
 import { fetchRequest } from './fetch.js';
 import { extentOf } from './offsets.js';
-import { committedRecords, type KafkaRecord, type Run } from './record-batches.js';
+import { committedRecords, type Run } from './record-batches.js';
 import { within } from './waiting.js';
 
 const LONG_POLL_MS = 5000;

@@ -1,24 +1,19 @@
 import { describeError } from '../../errors/errors.js';
+import {
+  AT,
+  CODEC,
+  CONTROL,
+  decodeRecords,
+  HEADER_BYTES,
+  LENGTH_ENDS,
+  TRANSACTIONAL,
+  type KafkaRecord,
+} from './batch-format.js';
 import { decompress } from './codecs.js';
-import { Decoder } from './kafkajs.js';
-
-/** Where each field lies in the header of a record batch. */
-const AT = { length: 8, attributes: 21, lastDelta: 23, time: 35, producer: 43, count: 57 };
-const [LENGTH_ENDS, HEADER_BYTES] = [12, 61];
-const [CODEC, TRANSACTIONAL, CONTROL] = [0x07, 0x10, 0x20];
 
 /** A run stops after the batch that reaches either of these. */
 const RUN_RECORDS = 10_000;
 const RUN_BYTES = 8 * 1024 * 1024;
-
-export interface KafkaRecord {
-  offset: number;
-  time: number;
-  key: Buffer | null;
-  value: Buffer | null;
-  /** Set where this stands for a whole batch that could not be read. */
-  fault?: string;
-}
 
 export interface AbortedTransaction {
   producerId: string;
@@ -74,19 +69,11 @@ function* wholeBatches(bytes: Buffer): Generator<Buffer> {
 }
 
 async function recordsOf(batch: Buffer, last: number): Promise<KafkaRecord[]> {
-  const first = Number(batch.readBigInt64BE(0));
-  const time = Number(batch.readBigInt64BE(AT.time));
   try {
     const codec = batch.readInt16BE(AT.attributes) & CODEC;
-    const body = new Decoder(await decompress(codec, batch.subarray(HEADER_BYTES)));
-    return Array.from({ length: batch.readInt32BE(AT.count) }, () => {
-      const record = new Decoder(body.readVarIntBytes()!);
-      record.forward(1); // Attributes, which are unused.
-      record.readVarLong(); // The producer's time.
-      const offset = first + record.readVarInt();
-      return { offset, time, key: record.readVarIntBytes(), value: record.readVarIntBytes() };
-    });
+    return decodeRecords(batch, await decompress(codec, batch.subarray(HEADER_BYTES)));
   } catch (error) {
+    const [first, time] = [batch.readBigInt64BE(0), Number(batch.readBigInt64BE(AT.time))];
     const fault = `the batch of offsets ${first} to ${last} cannot be read: ${describeError(error)}`;
     return [{ offset: last, time, key: null, value: batch, fault }];
   }

@@ -91,15 +91,7 @@ export const describeConfigs = api<
 >('DescribeConfigs', 2);
 
 export const produce = api<
-  ProducerId & {
-    acks: -1;
-    timeout: number;
-    topicData: ByTopic<{
-      partition: number;
-      firstSequence: number;
-      messages: { key: string | null; value: Buffer }[];
-    }>;
-  },
+  { acks: number },
   { topics: { partitions: { logAppendTime: string }[] }[] }
 >('Produce', 7);
 
