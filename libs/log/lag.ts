@@ -8,9 +8,13 @@ export interface ConsumerOffsets extends Consumer {
   end: number;
 }
 
-export const SCORER: Consumer = { group: 'scorer', topic: 'usage' };
-export const REWARDER: Consumer = { group: 'rewarder', topic: 'observations' };
-export const WAREHOUSE: Consumer[] = ALL_TOPICS.map((topic) => ({ group: 'warehouse', topic }));
+export const SCORER: Consumer = { group: 'scorer', topic: 'usage', blind: true };
+export const REWARDER: Consumer = { group: 'rewarder', topic: 'observations', blind: true };
+export const WAREHOUSE: Consumer[] = ALL_TOPICS.map((topic) => ({
+  group: 'warehouse',
+  topic,
+  blind: true,
+}));
 
 export const CONSUMERS = [SCORER, REWARDER, ...WAREHOUSE];
 
@@ -22,7 +26,7 @@ export async function offsetsOf(log: Log, consumers: Consumer[]): Promise<Consum
     Promise.all(
       (await log.extents(consumer.topic)).map(async ({ partition, end }) => {
         const { offset: committed } = await log.position(consumer, partition);
-        return { ...consumer, partition, committed, end };
+        return { group: consumer.group, topic: consumer.topic, partition, committed, end };
       }),
     );
   return (await Promise.all(consumers.map(measure))).flat();

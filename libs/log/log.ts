@@ -34,6 +34,8 @@ export interface Consumer {
   topic: Topic;
   /** It may miss entries: retention does not wait for it, and what expires unread is no fault. */
   optional?: boolean;
+  /** It never reads back what it commits, so a commit may resolve just before readers see it. */
+  blind?: boolean;
 }
 
 /** Where a group stands in a partition. */

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Claim, Consumer, Entry, Message, Position } from '../log.js';
 import { deadLetter, toMessage } from '../topics.js';
 import { until, type TopicPartition } from './cluster.js';
@@ -66,6 +67,8 @@ class KafkaClaim {
   private next: number;
   /** The partition's start, as far as expiry has been reported. */
   private oldest = 0;
+  /** Whether the last page reached the partition's end. */
+  private isAtEnd = false;
 
   constructor(
     private readonly context: Context,
@@ -86,17 +89,19 @@ class KafkaClaim {
     const { reader, placement } = this.context;
     const { consumer, partition, signal } = this.grant;
     const deadline = performance.now() + waitMs;
-    let waited: Page | undefined;
+    // At the end, the wait comes first: a fetch before it would nearly always find nothing.
+    const mayWait = this.isAtEnd && waitMs > 0 && !this.trailsMarkers();
+    let waited = mayWait ? await reader.nextPage(this.input, this.next, waitMs, signal) : undefined;
     for (;;) {
       const { records, next, lastStable, highWatermark } = waited ?? (await this.fetch());
       signal.throwIfAborted();
-      [this.next, waited] = [next, undefined];
+      [this.next, this.isAtEnd, waited] = [next, next >= highWatermark, undefined];
       if (records.length > 0) {
         this.delivered = records.at(-1)!.offset + 1;
         return records.map((record) => placement.toEntry(consumer.topic, partition, record));
       }
       if (next < lastStable) continue;
-      if (this.position.offset >= this.delivered && this.position.offset < next) {
+      if (this.trailsMarkers()) {
         await this.commit(this.position);
         continue;
       }
@@ -115,14 +120,26 @@ class KafkaClaim {
     const { groupId, input, grant, producer } = this;
     const parcels = placement.toParcels(output);
     const position = { offset: this.advance(offset), replayFrom: this.advance(replayFrom) };
+    // A transaction must hold something, and its output is fenced as well as a position is.
+    const staysPut = parcels.length > 0 && isDeepStrictEqual(position, this.position);
     this.position = position;
     const committing = this.commits.then(async () => {
       grant.signal.throwIfAborted();
-      const transaction = { groupId, input, position, output: parcels };
+      const transaction = {
+        groupId,
+        input,
+        position: staysPut ? null : position,
+        output: parcels,
+        awaitsReaders: !grant.consumer.blind,
+      };
       await transact(cluster, producer, transaction, this.graceOver.signal);
     });
     this.commits = committing.catch((error: unknown) => grant.forfeit(error));
     await committing;
+  }
+
+  private trailsMarkers(): boolean {
+    return this.position.offset >= this.delivered && this.position.offset < this.next;
   }
 
   private advance(offset: number): number {

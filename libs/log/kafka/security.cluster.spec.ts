@@ -68,7 +68,7 @@ describe('a cluster with TLS, SASL and an authorizer', () => {
     const claim = await eventually(() => member.claimOn(0));
     expect(textsOf(await claim.poll(0))).toEqual(['a']);
     await claim.commit({ offset: 1 }, [message('A', 'rewards')]);
-    expect(textsOf(await readAll(log, 'rewards'))).toEqual(['A']);
+    await eventually(async () => expect(textsOf(await readAll(log, 'rewards'))).toEqual(['A']));
     const complaints = (await checkKafka(options)).filter(({ level }) => level !== 'ok');
     expect(complaints.filter(({ message }) => !message.includes('replication'))).toEqual([]);
 

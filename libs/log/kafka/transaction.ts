@@ -9,15 +9,18 @@ const ABORT_WITHIN_MS = 1000;
 export interface Transaction {
   groupId: string;
   input: TopicPartition;
-  position: Position;
+  /** Null where it is the one already committed. */
+  position: Position | null;
   output: Parcel[];
+  /** Whether to wait, once it is durable, until readers see it. */
+  awaitsReaders: boolean;
 }
 
 /** Commits a position with its output, retrying through an outage until `signal` aborts. */
 export async function transact(
   cluster: Cluster,
   producer: Producer,
-  { groupId, input, position, output }: Transaction,
+  { groupId, input, position, output, awaitsReaders }: Transaction,
   signal: AbortSignal,
 ): Promise<void> {
   const { id } = producer;
@@ -35,6 +38,7 @@ export async function transact(
   }
 
   async function writePosition(): Promise<void> {
+    if (!position) return;
     const partitions = [{ partition: input.partition, ...toCommitted(position) }];
     const topics = [{ topic: input.topic, partitions }];
     await cluster.send(coordinator, addOffsetsToTxn({ ...id, groupId }), patience);
@@ -53,6 +57,6 @@ export async function transact(
   const commit = endTxn({ ...id, transactionResult: true });
   await cluster.send(coordinator, commit, patience);
   // The first answer means "decided". A repeat succeeds only once the markers are written, so that
-  // the caller can read what it committed. The next transaction would wait for them anyway.
-  await cluster.send(coordinator, commit, patience);
+  // the caller can read what it committed.
+  if (awaitsReaders) await cluster.send(coordinator, commit, patience);
 }
