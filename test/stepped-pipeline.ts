@@ -12,7 +12,7 @@ import type { Topics } from '../libs/records/types.js';
 import { rewardPartition } from '../libs/rewards/rewarding.js';
 import { scorePartition } from '../libs/scoring/scoring.js';
 import { copyPartition } from '../libs/warehouse/copying.js';
-import type { EmbeddedWarehouse } from '../libs/warehouse/embedded.js';
+import type { Warehouse } from '../libs/warehouse/warehouse.js';
 import { scratchFolder } from './scratch.js';
 
 export const EPOCH = Date.UTC(2030, 0, 1);
@@ -64,7 +64,7 @@ export class SteppedPipeline {
     return this.step(REWARDER, rewardPartition, crash);
   }
 
-  async copy(warehouse: EmbeddedWarehouse, crash?: Crash): Promise<void> {
+  async copy(warehouse: Warehouse, crash?: Crash): Promise<void> {
     for (const consumer of WAREHOUSE) {
       // Ending the stage with its commit spares the wait that follows an insert.
       const once = crash ?? { entries: Infinity, committed: true };

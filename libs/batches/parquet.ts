@@ -7,6 +7,9 @@ import { COHORT_EPISODES, type Cohort } from './cohort.js';
  * One row for each inference that counted in an episode. The baseline is the mean reward of the
  * episode's group, where `peers` holds another of its members. Production mostly samples a prompt
  * once, and then it is `baseline`. All three are SQL.
+ *
+ * A prompt is empty only where the warehouse lacks a parent that the rewarder saw, as when an id
+ * is used again after `dedup_horizon`.
  */
 export const batchRows = (episodes: string, baseline: string, peers = episodes): string => `
   SELECT
@@ -31,7 +34,7 @@ export const batchRows = (episodes: string, baseline: string, peers = episodes):
       WHERE group_id IS NOT NULL GROUP BY group_id HAVING count() > 1
     ) AS grouped USING (group_id)
   ) AS rewarded USING (conversation_id, id)
-  WHERE conversation_id IN (SELECT conversation_id FROM (${episodes}))
+  WHERE conversation_id IN (SELECT conversation_id FROM (${episodes})) AND notEmpty(prompt_tokens)
   ORDER BY conversation_id, episode_id, inference_id`;
 
 /** Has ClickHouse write a cohort as a batch that is ready to train on. */

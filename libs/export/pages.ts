@@ -35,7 +35,7 @@ interface Listed extends Key {
 
 /**
  * Cuts the selection into spans of bounded size, and tallies the episodes that it leaves out.
- * `size` is an inference's bytes in the result, as SQL.
+ * `size` is an inference's bytes in the result, as SQL over `sent_inferences`.
  */
 export async function* pages(reading: Reading, size: string): AsyncGenerator<Page> {
   const { limits, tally } = reading;
@@ -70,7 +70,7 @@ async function list(reading: Reading, after: Key | undefined, size: string): Pro
     FROM (${episodes}) AS listed
     LEFT JOIN (
       SELECT conversation_id, episode_id, count() AS inferences, sum(${size}) AS bytes
-      FROM inferences
+      FROM sent_inferences
       WHERE ${conversationsIn({ after, last })} AND (conversation_id, episode_id) IN (
         SELECT conversation_id, episode_id FROM (${selected(selection, { after, last })})
       )

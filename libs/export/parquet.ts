@@ -12,7 +12,7 @@ import { judged, kept } from './selection.js';
 const [SOURCE, TARGET] = ['rows.native', 'rows.parquet'];
 
 /** A token, its mask and its logprob. */
-const SIZE = '13 * (length(prompt_tokens) + length(completion_tokens))';
+const SIZE = '13 * (prompt_length + length(completion_tokens))';
 
 /**
  * Writes the rows of a batch, with each policy's mean reward as its baseline, and gives the file.

@@ -13,8 +13,8 @@ export interface InferenceTexts extends Key, Recorded {
 }
 
 /** An inference's bytes in the result, with room for its ids and a common tool call. */
-export const TEXT_SIZE =
-  "2000 + length(ifNull(prompt_text, '')) + length(ifNull(completion_text, ''))";
+export const TEXT_SIZE = `2000 + ifNull(text_prefix_bytes, 0)
+  + length(coalesce(prompt_text, prompt_suffix_text, '')) + length(ifNull(completion_text, ''))`;
 
 /** The inferences that counted in a span's episodes, episode by episode and in order. */
 export function readTexts(

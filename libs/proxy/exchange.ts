@@ -42,6 +42,8 @@ export interface Recording {
   call: Extract<EventInput, { type: 'inference' }>;
   captured: Partial<Recording['call']>;
   signals: EventInput[];
+  /** Whether its prompt may refer to the episode's others, and they to it. */
+  sharesPrefix?: boolean;
 }
 
 /** Choices at the start of a turn are episodes of their own. Later ones share the turn's past. */
@@ -124,6 +126,8 @@ export function recordingsOf(exchange: Exchange, now: number): Recording[] {
         completion_text: drawn.text,
         ...tokensOf(drawn),
       },
+      // A text completion is its episode's only call, unless the client says otherwise.
+      sharesPrefix: !policy.whole_prompts && (isChat || exchange.named !== undefined),
       signals: verdicts.map((verdict, index) => ({
         type: 'tool_call',
         id: digest(id, episode_id, String(index)),

@@ -1,6 +1,7 @@
 import { expect, it } from '@jest/globals';
 import { pino } from 'pino';
-import { parseEvent, type UsageEvent } from '../events/input.js';
+import { decodeEvent, parseEvent, type UsageEvent } from '../events/input.js';
+import { encode } from '../records/codec.js';
 import type { Recording } from './exchange.js';
 import { Recorder } from './recorder.js';
 
@@ -51,4 +52,27 @@ it('keeps the tokens of a call whose text is too large for the log', async () =>
     0,
     { prompt_tokens: [1], untrainable: null },
   ]);
+});
+
+it.each(['down', 'too large'])('refers to no call that the log refused as %s', async (cause) => {
+  let isRefusing = false;
+  const { log, recorder } = recorderOf(
+    (all) => isRefusing && JSON.stringify(all).includes('long') && cause,
+  );
+  for (const id of ['a', 'b', 'c', 'd']) {
+    isRefusing = id === 'b';
+    const captured = { ...RECORDING.captured, prompt_text: `${'x'.repeat(200)}${id} long` };
+    recorder.record([
+      { call: { ...RECORDING.call, id }, captured, signals: [], sharesPrefix: true },
+    ]);
+    await recorder.flush();
+  }
+  expect(log).toMatchObject([
+    { id: 'a', parent_id: null },
+    { id: 'b', text_prefix_bytes: null, prompt_suffix_text: null },
+    { id: 'c', parent_id: null },
+    { id: 'd', parent_id: 'c', prompt_suffix_text: 'd long' },
+  ]);
+  // The gateway's checks are made again when the log is read.
+  expect(log.map((event) => decodeEvent(encode(event)))).toEqual(log);
 });

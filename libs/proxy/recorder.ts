@@ -1,11 +1,15 @@
 import type { Logger } from 'pino';
 import { describeError } from '../errors/errors.js';
 import { parseEvent, type EventInput, type UsageEvent } from '../events/input.js';
+import { Shortener } from '../prefixes/shortener.js';
 import type { Recording } from './exchange.js';
 
 /** How many events may wait for the log's return, and how much text in them. */
 const MAX_OWED = 100_000;
 const MAX_OWED_CHARACTERS = 32 * 2 ** 20;
+
+/** For the last prompts of recent episodes. */
+const MAX_PREFIX_BYTES = 256 * 2 ** 20;
 
 const CONVERSATIONS_PER_RETRY = 500;
 
@@ -27,13 +31,14 @@ export class Recorder {
   private readonly owed = new Map<string, UsageEvent[]>();
   private readonly size = { events: 0, characters: 0 };
   private readonly writing = new Set<Promise<void>>();
+  private readonly shortener = new Shortener(MAX_PREFIX_BYTES);
 
   constructor(private readonly parts: RecorderParts) {}
 
   record(recordings: Recording[], signals: EventInput[] = []): void {
     const events = [
       ...recordings.flatMap((recording) => [
-        this.inferenceOf(recording),
+        this.shortened(this.inferenceOf(recording), recording),
         ...recording.signals.map(parseEvent),
       ]),
       ...signals.map(parseEvent),
@@ -82,6 +87,8 @@ export class Recorder {
   private async write(events: UsageEvent[]): Promise<void> {
     try {
       await this.append(events).catch((error: unknown) => {
+        // Whether their tokens are lost or only their text, later calls cannot refer to these.
+        for (const event of events) if (event.type === 'inference') this.shortener.forget(event);
         if (!this.parts.isTooLarge(error)) throw error;
         return this.append(events.map(withoutText));
       });
@@ -111,6 +118,10 @@ export class Recorder {
     this.size.characters -= charactersOf(event);
   }
 
+  private shortened(event: UsageEvent, { sharesPrefix }: Recording): UsageEvent {
+    return sharesPrefix && event.type === 'inference' ? this.shortener.shorten(event) : event;
+  }
+
   /** If what was captured is not valid, the call goes in without it, which excludes its episode. */
   private inferenceOf({ call, captured }: Recording): UsageEvent {
     try {
@@ -131,14 +142,21 @@ export class Recorder {
 function withoutText(event: UsageEvent): UsageEvent {
   if (event.type === 'tool_call') return { ...event, name: event.name.slice(0, 256), input: null };
   if (event.type !== 'inference') return event;
-  return { ...event, prompt_text: null, completion_text: null };
+  const prompt = { prompt_text: null, text_prefix_bytes: null, prompt_suffix_text: null };
+  return { ...event, ...prompt, completion_text: null };
 }
 
 function noteOf(event: UsageEvent): UsageEvent {
   const note = withoutText(event);
   if (note.type !== 'inference') return note;
-  const tokens = { prompt_tokens: [], completion_tokens: [], logprobs: [] };
-  return { ...note, ...tokens, sampling: null, untrainable: 'lost_call' };
+  const tokens = {
+    prompt_tokens: [],
+    prompt_suffix_tokens: [],
+    completion_tokens: [],
+    logprobs: [],
+  };
+  const link = { parent_id: null, prefix_length: null, parent_checksum: null };
+  return { ...note, ...tokens, ...link, sampling: null, untrainable: 'lost_call' };
 }
 
 function charactersOf(event: UsageEvent): number {

@@ -253,3 +253,38 @@ describe('an episode', () => {
     expect(opened.episodeOf(new Headers())).toBeNull();
   });
 });
+
+describe('a prompt that repeats an earlier one', () => {
+  const prompt_tokens = Array.from({ length: 100 }, (_, at) => at);
+  const call = (id: string, more = {}): OnpolicyEvent => ({
+    ...{ type: 'inference', id, conversation_id: 'chain', episode_id: 'e', checkpoint: 'base' },
+    ...{ prompt_tokens, ...more },
+  });
+  const parents = () =>
+    sent().flatMap((batch) => batch.map(({ id, parent_id }) => [id, parent_id]));
+
+  it('refers to no inference that was dropped or rejected', async () => {
+    const onpolicy = open({ maxPendingEvents: 2 });
+    for (const id of ['a', 'b', 'dropped']) onpolicy.emit(call(id));
+    await onpolicy.flush(LONG);
+    onpolicy.emit(call('c'));
+    onpolicy.emit(call('rejected', { logprobs: [1] }));
+    await onpolicy.flush(LONG);
+    onpolicy.emit(call('d'));
+    expect(await onpolicy.flush(LONG)).toEqual({ ...none, accepted: 4, rejected: 1, dropped: 1 });
+    expect(parents()).toEqual([
+      ['a', undefined],
+      ['b', 'a'],
+      ['c', undefined],
+      ['rejected', 'c'],
+      ['d', undefined],
+    ]);
+  });
+
+  it('goes as it was given with wholePrompts', async () => {
+    const onpolicy = open({ wholePrompts: true });
+    for (const id of ['a', 'b']) onpolicy.emit(call(id, { at: 1 }));
+    await onpolicy.flush(LONG);
+    expect(sent()).toEqual([[call('a', { at: 1 }), call('b', { at: 1 })]]);
+  });
+});

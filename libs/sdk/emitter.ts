@@ -1,5 +1,6 @@
 import { describeError } from '../errors/errors.js';
 import type { Receipt } from '../events/body.js';
+import { Shortener } from '../prefixes/shortener.js';
 import { OnpolicyError, type Report } from './errors.js';
 import { serialise, type OnpolicyEvent } from './events.js';
 import { hold, release, type Unfinished } from './exit.js';
@@ -16,6 +17,10 @@ export const EMITTER_DEFAULTS = {
   maxPendingBytes: 32 * 2 ** 20,
   /** How long `flush`, `close` and the end of the process wait for the gateway. */
   flushTimeoutMs: 5000,
+  /** Sends every prompt whole, and not as an earlier inference's prefix and a suffix. */
+  wholePrompts: false,
+  /** For the last prompts of recent episodes. */
+  maxPrefixBytes: 64 * 2 ** 20,
 };
 
 export type EmitterOptions = typeof EMITTER_DEFAULTS;
@@ -60,12 +65,15 @@ export class Emitter implements Unfinished {
   /** The size of batches, until the events of one that was refused whole have left. */
   private halved = { to: Infinity, until: 0 };
   private isClosed = false;
+  private shortener: Shortener | null;
 
   constructor(
     private readonly gateway: Gateway,
     private readonly options: EmitterOptions,
     private readonly report: Report,
-  ) {}
+  ) {
+    this.shortener = this.freshShortener();
+  }
 
   get counts(): Counts {
     return { ...this.totals, pending: this.queue.length };
@@ -73,7 +81,8 @@ export class Emitter implements Unfinished {
 
   emit(event: OnpolicyEvent): string {
     try {
-      const { id, line } = serialise(event);
+      const { id, line } = serialise(event, this.shortener);
+      if (event.type === 'close') this.shortener?.forget(event);
       this.enqueue({ line, bytes: Buffer.byteLength(line) + 1 }, event);
       return id;
     } catch (error) {
@@ -126,6 +135,7 @@ export class Emitter implements Unfinished {
         `its ${pending.bytes} bytes and the ${this.bytes} waiting exceed maxPendingBytes`);
     if (fault) {
       this.totals.dropped++;
+      this.lose(event);
       this.report(new OnpolicyError('event_dropped', `an event was dropped: ${fault}`, { event }));
       return;
     }
@@ -208,7 +218,18 @@ export class Emitter implements Unfinished {
 
   private reject(event: unknown, cause: string): void {
     this.totals.rejected++;
+    this.lose(event as OnpolicyEvent | null);
     this.report(new OnpolicyError('event_rejected', `an event was rejected: ${cause}`, { event }));
+  }
+
+  /** No later prompt may refer to an inference that the log will never have. */
+  private lose(event: OnpolicyEvent | null): void {
+    if (event?.type === 'inference') this.shortener?.forget(event);
+  }
+
+  private freshShortener(): Shortener | null {
+    const { wholePrompts, maxPrefixBytes } = this.options;
+    return wholePrompts ? null : new Shortener(maxPrefixBytes);
   }
 
   private giveUp(why: string): void {
@@ -218,6 +239,7 @@ export class Emitter implements Unfinished {
     this.request?.abort();
     this.request = undefined;
     this.totals.dropped += length;
+    this.shortener = this.freshShortener();
     this.remove(length);
     const what = length === 1 ? '1 event was' : `${length} events were`;
     const message = `${what} not acknowledged before ${why}${this.lastFailure}`;

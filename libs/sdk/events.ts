@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { EventInput } from '../events/input.js';
+import type { Shortener } from '../prefixes/shortener.js';
 
 export type EventType = EventInput['type'];
 
@@ -34,11 +35,17 @@ export type Fields<T extends EventType> = Omit<
 >;
 
 /** The event as it is sent, and as it is sent again: a retry is then a copy, and is ignored. */
-export function serialise(event: OnpolicyEvent): { id: string; line: string } {
+export function serialise(
+  event: OnpolicyEvent,
+  shortener: Shortener | null,
+): { id: string; line: string } {
   const id = event.id ?? randomUUID();
   const episode_id = event.episode_id ?? (event.type === 'inference' ? id : undefined);
   if (episode_id === undefined && event.type !== 'close') {
     throw new Error('episode_id: is required, so that a signal cannot reach the wrong episode');
   }
-  return { id, line: JSON.stringify({ ...event, id, episode_id, at: event.at ?? Date.now() }) };
+  // This comes before the episode is filled in: one that has no name has no second call.
+  const sent =
+    shortener && event.type === 'inference' ? shortener.shorten({ ...event, id }) : event;
+  return { id, line: JSON.stringify({ ...sent, id, episode_id, at: event.at ?? Date.now() }) };
 }

@@ -34,7 +34,11 @@ function withDefaults<T extends object>(defaults: T, given: object, prefix: stri
       const hint = hintFor(name, Object.keys(defaults));
       throw new InputError(`${prefix}${name}: unknown option; ${hint}`);
     }
-    if (typeof defaults[name as keyof T] === 'number') checkNumber(prefix + name, value);
+    const kind = typeof defaults[name as keyof T];
+    if (kind === 'number') checkNumber(prefix + name, value);
+    if (kind === 'boolean' && typeof value !== kind) {
+      throw new InputError(`${prefix}${name}: must be true or false, got ${String(value)}`);
+    }
   }
   return { ...defaults, ...Object.fromEntries(entries) };
 }

@@ -52,6 +52,7 @@ export const proxySettings = {
   derive: z
     .strictObject({ follow_ups: z.boolean().default(true), tool_calls: z.boolean().default(true) })
     .prefault({}),
+  whole_prompts: z.boolean().default(false),
 };
 
 /** In front of an outside server, a policy only observes until it is told otherwise. */

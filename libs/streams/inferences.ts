@@ -6,10 +6,10 @@ import { SERVED, type Served } from './served.js';
 /** ClickHouse takes a parameter of at most 128 KiB, and escaping may triple its size. */
 const MAX_KEYS_BYTES = 40_000;
 
-/** For each reward, the number of tokens in its inferences. */
+/** For each reward, the number of tokens in its inferences, once their prompts are whole. */
 export async function countTokens(client: ClickHouseClient, rewards: Reward[]): Promise<number[]> {
-  const size = 'length(prompt_tokens) + length(prompt_suffix_tokens) + length(completion_tokens)';
-  const found = await lookUp<{ size: number }>(client, rewards, `${size} AS size`);
+  const size = 'prompt_length + length(completion_tokens) AS size';
+  const found = await lookUp<{ size: number }>(client, rewards, size, 'sent_inferences');
   return rewards.map((reward) => found.get(reward)!.reduce((sum, row) => sum + row.size, 0));
 }
 
@@ -17,21 +17,24 @@ export function readServed(
   client: ClickHouseClient,
   rewards: Reward[],
 ): Promise<Map<Reward, Served[]>> {
-  return lookUp<Served>(client, rewards, `id, ${SERVED.join(', ')}`);
+  return lookUp<Served>(client, rewards, `id, ${SERVED.join(', ')}`, 'inferences');
 }
 
-/** Each reward's rows of the `inferences` view, in the order of its `inference_ids`. */
+/** Each reward's rows of a view, in the order of its `inference_ids`. */
 async function lookUp<Row>(
   client: ClickHouseClient,
   rewards: Reward[],
   columns: string,
+  view: 'inferences' | 'sent_inferences',
 ): Promise<Map<Reward, Row[]>> {
+  // Only a condition on the conversation alone reaches the parents of a prompt.
   const query = `
-    SELECT (conversation_id, id) AS key, ${columns} FROM inferences
-    WHERE (conversation_id, id) IN (
-      SELECT pair.1, pair.2
+    WITH wanted AS (
+      SELECT pair.1 AS conversation, pair.2 AS inference
       FROM (SELECT arrayJoin(JSONExtract({keys:String}, 'Array(Tuple(String, String))')) AS pair)
-    )`;
+    )
+    SELECT (conversation_id, id) AS key, ${columns} FROM ${view}
+    WHERE conversation_id IN (SELECT conversation FROM wanted) AND (conversation_id, id) IN wanted`;
   const rows = new Map<string, Row>();
   for (const keys of inChunks(rewards.flatMap(keysOf))) {
     const found = await select<{ key: string[] }>(client, query, { keys: `[${keys.join()}]` });

@@ -19,8 +19,8 @@ export async function countWithin(
 ): Promise<number> {
   const sizes = await select<{ tokens: number }>(
     client,
-    `SELECT toFloat64(sum(length(prompt_tokens) + length(completion_tokens))) AS tokens
-     FROM inferences
+    `SELECT toFloat64(sum(prompt_length + length(completion_tokens))) AS tokens
+     FROM sent_inferences
      JOIN (
        SELECT conversation_id, episode_id AS episode, arrived_at AS began, arrayJoin(inference_ids) AS id
        FROM (${FIRST})
