@@ -48,6 +48,18 @@ describe('LmdbLog', () => {
     ]);
   });
 
+  it('reads from any offset of a large append', async () => {
+    const sent = Array.from({ length: 30 }, (_, index) => String(index).repeat(index * 300));
+    await log.append(sent.map((text) => message(text)));
+    for (let from = 0; from <= sent.length; from++) {
+      const read = await log.read('usage', 0, from);
+      expect(read.map(({ offset, value }) => value.toString() === sent[offset])).toEqual(
+        sent.slice(from).map(() => true),
+      );
+    }
+    expect((await log.extents('usage'))[0]).toEqual({ partition: 0, start: 0, end: 30 });
+  });
+
   it('expires old entries, but never checkpoints, and never reuses an offset', async () => {
     await log.append([message('old'), message('kept', 'checkpoints')]);
     time = 5000;
@@ -60,11 +72,12 @@ describe('LmdbLog', () => {
   });
 
   it('expires nothing that a group has yet to read or would replay', async () => {
-    await log.append([message('a'), message('b'), message('c')]);
+    await log.append([message('a')]);
+    await log.append([message('b'), message('c')]);
     await onFirstPartition(() => Promise.resolve());
     time = 9000;
     expect(await log.expire(1)).toBe(0);
-    await onFirstPartition((claim) => claim.commit({ offset: 3, replayFrom: 1 }));
+    await onFirstPartition((claim) => claim.commit({ offset: 3, replayFrom: 2 }));
     await log.expire(1);
     expect(await texts()).toEqual(['b', 'c']);
   });

@@ -3,6 +3,7 @@ import { crc32 } from 'node:zlib';
 import { open, type Database, type RootDatabase } from 'lmdb';
 import { InputError } from '../errors/errors.js';
 import type { Topic } from '../records/codec.js';
+import { chunksOf, entriesOf, sizeOf, type Chunk } from './lmdb-chunks.js';
 import type { Claim, Consumer, Entry, Extent, Log, Message, Position, Wait } from './log.js';
 import { ALL_TOPICS, TOPICS } from './topics.js';
 
@@ -20,11 +21,15 @@ const READ_BYTES = 8 * 1024 * 1024;
 /** Schema ids mean something only within one registry. */
 const REGISTRY = 'builtin';
 
-type Stored = [time: number, key: string | null, value: Buffer];
+interface Run {
+  topic: Topic;
+  partition: number;
+  messages: Message[];
+}
 
 /** The log of one machine and one process. A write is visible only once it has been fsynced. */
 export class LmdbLog implements Log {
-  private readonly entries: Database<Stored, [Topic, number, number]>;
+  private readonly entries: Database<Chunk, [Topic, number, number]>;
   private readonly ends: Database<number, [Topic, number]>;
   private readonly positions: Database<
     Position & Pick<Consumer, 'optional'>,
@@ -146,34 +151,45 @@ export class LmdbLog implements Log {
   }
 
   private async write(messages: Message[], alongside?: () => void): Promise<void> {
+    const runs = this.byPartition(messages);
     // LMDB commits the concurrent writes together. A child transaction lets one of them fail alone.
-    const touched = await this.root.childTransaction(() => {
+    await this.root.childTransaction(() => {
       const time = this.now();
-      const ends = new Map<string, { topic: Topic; partition: number; end: number }>();
-      for (const { topic, key, value, partition = this.partitionFor(topic, key) } of messages) {
-        const name = `${topic}/${partition}`;
-        if (partition >= this.countOf(topic)) throw new Error(`there is no partition ${name}`);
-        const offset = ends.get(name)?.end ?? this.ends.get([topic, partition]) ?? 0;
-        this.entries.putSync([topic, partition, offset], [time, key, value]);
-        ends.set(name, { topic, partition, end: offset + 1 });
-      }
-      for (const { topic, partition, end } of ends.values()) {
+      for (const { topic, partition, messages } of runs) {
+        let end = this.ends.get([topic, partition]) ?? 0;
+        for (const chunk of chunksOf(messages, time)) {
+          end += sizeOf(chunk);
+          this.entries.putSync([topic, partition, end - 1], chunk);
+        }
         this.ends.putSync([topic, partition], end);
       }
       alongside?.();
-      return [...ends.keys()];
     });
-    for (const name of touched) this.appended.emit(name);
+    for (const { topic, partition } of runs) this.appended.emit(`${topic}/${partition}`);
+  }
+
+  private byPartition(messages: Message[]): Run[] {
+    const runs = new Map<Topic, Run[]>();
+    for (const message of messages) {
+      const { topic, key, partition = this.partitionFor(topic, key) } = message;
+      if (partition >= this.countOf(topic)) {
+        throw new Error(`there is no partition ${topic}/${partition}`);
+      }
+      if (!runs.has(topic)) runs.set(topic, []);
+      (runs.get(topic)![partition] ??= { topic, partition, messages: [] }).messages.push(message);
+    }
+    return [...runs.values()].flat();
   }
 
   private readNow(topic: Topic, partition: number, offset: number): Entry[] {
     const entries: Entry[] = [];
     let bytes = 0;
-    for (const { key: address, value: stored } of this.range(topic, partition, offset)) {
-      const [time, key, value] = stored;
-      entries.push({ partition, offset: address[2], time, key, value });
-      bytes += value.length;
-      if (bytes >= READ_BYTES) break;
+    for (const { key, value: chunk } of this.range(topic, partition, offset)) {
+      for (const entry of entriesOf(chunk, partition, key[2])) {
+        if (entry.offset < offset) continue;
+        bytes += entry.value.length;
+        if (entries.push(entry) >= READ_ENTRIES || bytes >= READ_BYTES) return entries;
+      }
     }
     return entries;
   }
@@ -187,12 +203,14 @@ export class LmdbLog implements Log {
       ...groups.map(({ value }) => (value.optional ? Infinity : value.replayFrom)),
     );
     const expired: [Topic, number, number][] = [];
+    let entries = 0;
     for (const { key, value } of this.range(topic, partition, 0)) {
-      if (key[2] >= needed || value[0] >= before) break;
+      if (key[2] >= needed || value[0] >= before || entries >= READ_ENTRIES) break;
       expired.push(key);
+      entries += sizeOf(value);
     }
     for (const key of expired) this.entries.removeSync(key);
-    return expired.length;
+    return entries;
   }
 
   private nextAppend(topic: Topic, partition: number, { waitMs, signal }: Wait): Promise<void> {
@@ -214,18 +232,18 @@ export class LmdbLog implements Log {
     topic: Topic,
     partition: number,
     offset: number,
-  ): Iterable<{ key: [Topic, number, number]; value: Stored }> {
+  ): Iterable<{ key: [Topic, number, number]; value: Chunk }> {
     const [start, end] = [
       [topic, partition, offset],
       [topic, partition + 1],
     ];
-    return this.entries.getRange({ start, end, limit: READ_ENTRIES });
+    return this.entries.getRange({ start, end });
   }
 
   private extent(topic: Topic, partition: number): Extent {
     const end = this.ends.get([topic, partition]) ?? 0;
     const [oldest] = this.range(topic, partition, 0);
-    return { partition, start: oldest?.key[2] ?? end, end };
+    return { partition, start: oldest ? oldest.key[2] + 1 - sizeOf(oldest.value) : end, end };
   }
 
   private countOf(topic: Topic): number {
@@ -237,6 +255,7 @@ export class LmdbLog implements Log {
   }
 
   private partitionFor(topic: Topic, key: string | null): number {
-    return crc32(key ?? '') % this.countOf(topic);
+    const count = this.countOf(topic);
+    return count === 1 ? 0 : crc32(key ?? '') % count;
   }
 }
