@@ -1,30 +1,22 @@
-import { Readable } from 'node:stream';
-import { text } from 'node:stream/consumers';
-import { ClickHouseError, type ClickHouseClient } from '@clickhouse/client';
-import type { Claim, Entry } from '../log/log.js';
-import { deadLetter, readOrDeadLetter, toMessage } from '../log/topics.js';
-import { eventOf } from '../log/usage.js';
+import type { Claim } from '../log/log.js';
+import { toMessage } from '../log/topics.js';
 import { pause } from '../processes/pause.js';
-import { decode, encode, type Topic } from '../records/codec.js';
-import type { DeadLetter } from '../records/types.js';
-import { inferenceContainer } from './inference-container.js';
-import { toRow } from './rows.js';
+import type { Topic } from '../records/codec.js';
+import { PendingRows } from './pending-rows.js';
 import type { Warehouse } from './warehouse.js';
 
 const POLL_MS = 60_000;
 
-/** Each insert makes a part that has to be merged, so a small one is followed by a wait. */
-const LINGER_MS = 400;
-const SMALL_INSERT_BYTES = 512 * 1024;
+/**
+ * An insert costs about 8 ms of CPU however few its rows, and makes a part that has to be merged. So
+ * the next one waits: the longer, the more rows there were, unless it is full before that.
+ */
+const lingerMsAfter = (rows: number): number => (rows === 0 ? 0 : Math.min(400 + rows, 1000));
+const FULL_BYTES = 32 * 2 ** 20;
+const FULL_ROWS = 50_000;
 
-/** The kinds of error that blame the rows, and that no retry would mend. */
-const BAD_ROWS =
-  /^CANNOT_(PARSE|READ_ARRAY|CONVERT)|^INCORRECT_DATA|OUT_OF_RANGE|OVERFLOW|CONSTRAINT/;
-
-/** A row is the entry's own bytes, or a line of JSON. */
-interface Pending extends Entry {
-  json?: string;
-}
+/** Meanwhile entries are read this often, so that no turn of the event loop has many to decode. */
+const GATHER_MS = 50;
 
 /** Copies one partition into ClickHouse. An offset is committed only after its rows are durable. */
 export async function copyPartition(
@@ -32,87 +24,34 @@ export async function copyPartition(
   claim: Claim,
   warehouse: Warehouse,
 ): Promise<void> {
+  const rows = new PendingRows(topic);
+  let due = 0;
   while (!claim.signal.aborted) {
-    const entries = await claim.poll(POLL_MS);
-    const last = entries.at(-1);
-    if (!last) continue;
-    const { inserts, unreadable } = await copyEntries(topic, entries, warehouse);
+    const offset = await gather(claim, rows, due);
+    if (offset === undefined) continue;
+    due = performance.now() + lingerMsAfter(rows.count);
+    const unreadable = await rows.flush(warehouse);
     await claim.commit(
-      { offset: last.offset + 1 },
+      { offset },
       unreadable.map((letter) => toMessage(letter)),
     );
-    const bytes = entries.reduce((total, { value }) => total + value.length, 0);
-    if (inserts > 0 && bytes < SMALL_INSERT_BYTES) await pause(LINGER_MS, claim.signal);
   }
 }
 
-/** Resolves once the rows are durable, with a dead letter for each entry that gave none. */
-export async function copyEntries(
-  topic: Topic,
-  entries: Entry[],
-  warehouse: Warehouse,
-): Promise<{ inserts: number; unreadable: DeadLetter[] }> {
-  const { tables, unreadable } = sort(topic, entries);
-  for (const [table, rows] of tables) {
-    unreadable.push(...(await insert(await warehouse.client(), topic, table, rows)));
-  }
-  return { inserts: tables.size, unreadable };
-}
-
-function sort(
-  topic: Topic,
-  entries: Entry[],
-): { tables: Map<string, Pending[]>; unreadable: DeadLetter[] } {
-  const tables = new Map<string, Pending[]>();
-  const unreadable: DeadLetter[] = [];
-  const add = (table: string, row: Pending): void => {
-    if (!tables.get(table)?.push(row)) tables.set(table, [row]);
-  };
-  for (const entry of entries) {
-    const record = readOrDeadLetter(topic, entry, (bytes) =>
-      topic === 'usage' ? eventOf(entry) : decode(topic, bytes),
-    );
-    if (record.type === 'dead_letter' && topic !== 'dead-letters') {
-      // The scorer and the rewarder report on their own input.
-      if (topic !== 'usage' && topic !== 'observations') unreadable.push(record);
-    } else if (record.type === 'inference') {
-      // A private one from another producer still has its content in the bytes.
-      add('raw_inferences', record.private ? { ...entry, value: encode(record) } : entry);
-    } else {
-      const [table, columns] = toRow(record) ?? [];
-      const origin = { log_partition: entry.partition, log_offset: entry.offset };
-      const json = JSON.stringify({ ...columns, ...origin, log_time: entry.time });
-      if (table) add(table, { ...entry, json });
-    }
-  }
-  return { tables, unreadable };
-}
-
-/** Inserts the rows, and returns those that ClickHouse refuses, found by halving. */
-async function insert(
-  client: ClickHouseClient,
-  topic: Topic,
-  table: string,
-  rows: Pending[],
-): Promise<DeadLetter[]> {
-  const [format, body] =
-    table === 'raw_inferences'
-      ? ['Avro', inferenceContainer(rows)]
-      : ['JSONEachRow', Buffer.from(rows.map(({ json }) => json).join('\n'))];
-  try {
-    const { stream } = await client.exec({
-      query: `INSERT INTO ${table} FORMAT ${format}`,
-      values: Readable.from(body, { objectMode: false }),
-    });
-    await text(stream);
-    return [];
-  } catch (error) {
-    if (!(error instanceof ClickHouseError && BAD_ROWS.test(error.type ?? ''))) throw error;
-    if (rows.length === 1) return [deadLetter(topic, rows[0]!, error)];
-    const half = Math.ceil(rows.length / 2);
-    return [
-      ...(await insert(client, topic, table, rows.slice(0, half))),
-      ...(await insert(client, topic, table, rows.slice(half))),
-    ];
+/** Adds entries until there are enough or the time is up, and gives the offset after them. */
+async function gather(claim: Claim, rows: PendingRows, due: number): Promise<number | undefined> {
+  let entries = await claim.poll(POLL_MS);
+  if (entries.length === 0) return undefined;
+  for (let offset = 0; ; entries = await claim.poll(0)) {
+    const bytesBefore = rows.bytes;
+    rows.add(entries);
+    offset = (entries.at(-1)?.offset ?? offset - 1) + 1;
+    if (rows.count === 0 || rows.count >= FULL_ROWS || rows.bytes >= FULL_BYTES) return offset;
+    // A large read is a backlog, which has more to give at once.
+    const isBehind = rows.bytes - bytesBefore > 2 ** 20;
+    const leftMs = due - performance.now();
+    if (!isBehind && leftMs <= 0) return offset;
+    await pause(isBehind ? 0 : Math.min(GATHER_MS, leftMs), claim.signal);
+    if (claim.signal.aborted) return offset;
   }
 }

@@ -1,7 +1,7 @@
 import type { Log } from '../log/log.js';
 import { ALL_TOPICS } from '../log/topics.js';
 import type { Topic } from '../records/codec.js';
-import { copyEntries } from './copying.js';
+import { PendingRows } from './pending-rows.js';
 import type { Warehouse } from './warehouse.js';
 
 /**
@@ -17,10 +17,12 @@ export async function rebuild(
   let copied = 0;
   for (const topic of ALL_TOPICS) {
     for (const { partition, start, end } of await log.extents(topic)) {
+      const rows = new PendingRows(topic);
       for (let offset = start; offset < end;) {
         const entries = await log.read(topic, partition, offset);
+        rows.add(entries);
         // What cannot be read became a dead letter when it was first met.
-        await copyEntries(topic, entries, warehouse);
+        await rows.flush(warehouse);
         offset = (entries.at(-1)?.offset ?? end) + 1;
         onProgress(topic, (copied += entries.length));
       }

@@ -1,12 +1,18 @@
 import type { AnyRecord } from '../records/codec.js';
-import type { Inference } from '../records/types.js';
+import type { PackedInference } from '../records/packed-tokens.js';
+import { CONTAINERS, type Container } from './containers.js';
 
 /** Fields that the table lacks are skipped, and columns that the row lacks get their default. */
 export type Row = [table: string, columns: object];
 
 /** Where a record is stored. Ticks and progress only say what time it is, and are not kept. */
-export function toRow(record: Exclude<AnyRecord, Inference>): Row | null {
+export function destinationOf(record: AnyRecord | PackedInference): Container | Row | null {
   switch (record.type) {
+    case 'inference':
+    case 'observed_inference':
+    case 'observed_signal':
+    case 'reward':
+      return CONTAINERS[record.type];
     case 'tick':
     case 'progress':
       return null;
@@ -23,14 +29,8 @@ export function toRow(record: Exclude<AnyRecord, Inference>): Row | null {
     }
     case 'policy_defined':
       return ['raw_definitions', record];
-    case 'observed_inference':
-      return ['raw_observations', { ...record, type: 'inference' }];
-    case 'observed_signal':
-      return ['raw_observations', { ...record, type: record.signal }];
     case 'placement':
       return ['raw_placements', record];
-    case 'reward':
-      return ['raw_rewards', record];
     case 'dead_letter': {
       const { bytes, ...rest } = record;
       return ['raw_dead_letters', { ...rest, bytes_base64: bytes.toString('base64') }];
