@@ -1,12 +1,11 @@
 import { describe, expect, it } from '@jest/globals';
 import { inference, signal } from '../../test/events.js';
-import { decodeText } from '../text/decode.js';
 import { MAX_EVENTS_PER_BODY, parseBody, TooManyEvents } from './body.js';
 
 const [a, b] = [signal('close', 'a'), signal('close', 'b')].map((event) => JSON.stringify(event));
 
-function read(body: string) {
-  const { events, rejected } = parseBody(body, () => undefined);
+function read(body: string | Uint8Array) {
+  const { events, rejected } = parseBody(Buffer.from(body), () => undefined);
   return { ids: events.map(({ id }) => id), rejected };
 }
 
@@ -41,7 +40,9 @@ describe('parseBody', () => {
       `{"type":"feedback","id": ${id},"conversation_id":7,"name":"n","text":"\\":${id}",` +
       `"value":0.12345678901234567,"at":1772359200123999999}`;
     const ids = ['9007199254740992', '9007199254740993', '9007199254740991'];
-    expect(parseBody(`[${ids.map(event).join()}]`, () => undefined).events).toMatchObject(
+    expect(
+      parseBody(Buffer.from(`[${ids.map(event).join()}]`), () => undefined).events,
+    ).toMatchObject(
       ids.map((id) => ({ id, text: `":${id}`, value: 0.12345678901234566, at: 1772359200123 })),
     );
     expect(read(event('9007199254740993.0')).rejected).toMatchObject([
@@ -53,7 +54,7 @@ describe('parseBody', () => {
     'refuses only the event in an unknown encoding',
     (body) => {
       const bytes = Buffer.from(body.replace('b-close', '\xef\xf0\xe8\xe2'), 'latin1');
-      expect(read(decodeText(bytes))).toMatchObject({
+      expect(read(bytes)).toMatchObject({
         ids: ['a-close'],
         rejected: [{ index: 1, error: expect.stringContaining('save it as UTF-8') }],
       });

@@ -1,9 +1,12 @@
+import { isUtf8 } from 'node:buffer';
 import { keyOf } from '../episodes/episode.js';
 import { describeError, InputError } from '../errors/errors.js';
-import { NOT_UNICODE } from '../text/decode.js';
+import type { PackedEvent } from '../records/packed-tokens.js';
+import { decodeText, NOT_UNICODE } from '../text/decode.js';
 import { parseJson } from '../text/json.js';
 import { asId, isObject } from './conform.js';
-import { parseEvent, type UsageEvent } from './input.js';
+import { parseEvent } from './input.js';
+import { liftTokens } from './lifting.js';
 
 export const MAX_BODY_BYTES = 16 * 1024 * 1024;
 export const MAX_EVENTS_PER_BODY = 100_000;
@@ -27,14 +30,14 @@ export class TooManyEvents extends InputError {}
  * `check` may refuse a well-formed event by throwing an `InputError`.
  */
 export function parseBody(
-  body: string,
-  check: (event: UsageEvent) => void,
-): { events: UsageEvent[]; rejected: Rejection[] } {
-  const events: UsageEvent[] = [];
+  body: Buffer,
+  check: (event: PackedEvent) => void,
+): { events: PackedEvent[]; rejected: Rejection[] } {
+  const events: PackedEvent[] = [];
   const rejected: Rejection[] = [];
   const types = new Map<string, string>();
-  const isDamaged = !body.isWellFormed();
-  split(body).forEach((item, index) => {
+  const { items, isDamaged } = readLifted(body) ?? readPlainly(body);
+  items.forEach((item, index) => {
     try {
       if (item instanceof InputError) throw item;
       if (isDamaged && hasStrayBytes(item)) throw new InputError(NOT_UNICODE);
@@ -52,6 +55,25 @@ export function parseBody(
     }
   });
   return { events, rejected };
+}
+
+interface Items {
+  items: unknown[];
+  isDamaged: boolean;
+}
+
+function readPlainly(body: Buffer): Items {
+  const text = decodeText(body);
+  return { items: split(text), isDamaged: !text.isWellFormed() };
+}
+
+/** Null for a body with any fault, so that each message is about the text that was sent. */
+function readLifted(body: Buffer): Items | null {
+  const lifted = liftTokens(body);
+  if (!lifted || !isUtf8(body)) return null;
+  const read = readPlainly(lifted.rest);
+  const isClean = !read.isDamaged && !read.items.some((item) => item instanceof InputError);
+  return isClean && lifted.restore(read.items) ? read : null;
 }
 
 /** The body's items, with an `InputError` in the place of each that is not JSON. */

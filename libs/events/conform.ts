@@ -1,6 +1,7 @@
 import { InputError } from '../errors/errors.js';
 import { hintFor, notOneOf, quote, sameWord } from '../errors/spelling.js';
 import { compile } from '../records/compile.js';
+import { PackedTokens } from '../records/packed-tokens.js';
 import type { AvroField, AvroRecord, AvroType } from '../records/schemas.js';
 import { spelledBoolean, spelledNumber } from '../text/scalars.js';
 import { expectedTime, parseTime } from './time.js';
@@ -90,6 +91,7 @@ function checkOf(type: AvroType, field: AvroField, path: string): Check {
         : (values: unknown[]) =>
             values.map((item, index) => checkOf(items, field, `${path}[${index}]`)(item));
       return (value) => {
+        if (value instanceof PackedTokens) return value;
         if (items === 'string' && typeof value === 'string') return [value.toWellFormed()];
         return Array.isArray(value) ? check(value) : refuse(value, 'an array');
       };

@@ -1,6 +1,7 @@
 import { InputError } from '../errors/errors.js';
 import { hintFor, nearestOf, quote, sameWord } from '../errors/spelling.js';
-import { decode } from '../records/codec.js';
+import { decodePacked } from '../records/codec.js';
+import type { PackedEvent } from '../records/packed-tokens.js';
 import { schemaNamed, schemas } from '../records/schemas.js';
 import type { Inference, Sampling, Topics } from '../records/types.js';
 import { ARMS } from '../release/assignment.js';
@@ -61,8 +62,8 @@ export function parseEvent(json: unknown): UsageEvent {
 }
 
 /** Reads a record of the usage topic, which may have been written without the gateway's checks. */
-export function decodeEvent(bytes: Buffer): UsageEvent {
-  const event = decode('usage', bytes);
+export function decodeEvent(bytes: Buffer): PackedEvent {
+  const event = decodePacked(bytes);
   const { at } = event;
   // Here the schema gives the unit, so a small time is not taken for seconds.
   event.at = null;
@@ -78,7 +79,7 @@ export function decodeEvent(bytes: Buffer): UsageEvent {
 }
 
 /** Throws an `InputError` for an inference of a policy that is not one of these. */
-export function checkPolicy(event: UsageEvent, policies: ReadonlyMap<string, unknown>): void {
+export function checkPolicy(event: PackedEvent, policies: ReadonlyMap<string, unknown>): void {
   if (event.type !== 'inference' || policies.has(event.policy)) return;
   const hint = hintFor(event.policy, [...policies.keys()]);
   throw new InputError(`policy: ${quote(event.policy)} is not configured; ${hint}`);

@@ -1,5 +1,6 @@
 import { describeError, InputError } from '../errors/errors.js';
 import { encode, topicOf, type AnyRecord, type Topic } from '../records/codec.js';
+import type { PackedInference } from '../records/packed-tokens.js';
 import type { DeadLetter } from '../records/types.js';
 import type { Entry, Message } from './log.js';
 
@@ -18,7 +19,7 @@ export const TOPICS: Record<Topic, { partitioned: boolean; expires: boolean }> =
 export const ALL_TOPICS = Object.keys(TOPICS) as Topic[];
 
 /** A record, addressed. A stage passes the `partition` that it read, to keep the order. */
-export function toMessage(record: AnyRecord, partition?: number): Message {
+export function toMessage(record: AnyRecord | PackedInference, partition?: number): Message {
   const topic = topicOf(record);
   return {
     topic,
@@ -28,7 +29,7 @@ export function toMessage(record: AnyRecord, partition?: number): Message {
   };
 }
 
-function keyOf(record: AnyRecord): string | null {
+function keyOf(record: AnyRecord | PackedInference): string | null {
   if ('conversation_id' in record) return record.conversation_id;
   if ('policy' in record) return record.policy;
   return record.type === 'progress' ? String(record.partition) : null;

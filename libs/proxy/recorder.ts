@@ -2,6 +2,7 @@ import type { Logger } from 'pino';
 import { describeError } from '../errors/errors.js';
 import { parseEvent, type EventInput, type UsageEvent } from '../events/input.js';
 import { Shortener } from '../prefixes/shortener.js';
+import type { PackedEvent } from '../records/packed-tokens.js';
 import type { Recording } from './exchange.js';
 
 /** How many events may wait for the log's return, and how much text in them. */
@@ -14,7 +15,7 @@ const MAX_PREFIX_BYTES = 256 * 2 ** 20;
 const CONVERSATIONS_PER_RETRY = 500;
 
 export interface RecorderParts {
-  append(events: UsageEvent[]): Promise<void>;
+  append(events: PackedEvent[]): Promise<void>;
   /** Whether `append` refused the events for their size. */
   isTooLarge(error: unknown): boolean;
   logger: Logger;
@@ -48,7 +49,7 @@ export class Recorder {
   }
 
   /** Appends events behind what is owed to their conversations, which a `close` must not pass. */
-  async append(events: UsageEvent[]): Promise<void> {
+  async append(events: PackedEvent[]): Promise<void> {
     if (this.owed.size === 0) return this.parts.append(events);
     await this.appendBehind(
       events.map(({ conversation_id }) => conversation_id),
@@ -77,7 +78,7 @@ export class Recorder {
     await this.repay();
   }
 
-  private async appendBehind(conversations: string[], events: UsageEvent[]): Promise<void> {
+  private async appendBehind(conversations: string[], events: PackedEvent[]): Promise<void> {
     const owed = [...new Set(conversations)].flatMap((id) => this.owed.get(id) ?? []);
     // They stay owed until they are durable. Writing one twice does no harm.
     await this.parts.append([...owed, ...events]);

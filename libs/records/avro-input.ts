@@ -1,4 +1,5 @@
 import { compile } from './compile.js';
+import { LEAST_PACKED, PackedTokens, readTokens, skipTokens } from './packed-tokens.js';
 import type { AvroField, AvroType } from './schemas.js';
 
 /** Names such as a policy's come again and again, and are kept once. */
@@ -12,6 +13,7 @@ class Input {
   constructor(
     private readonly bytes: Buffer,
     start: number,
+    private readonly packs: boolean,
   ) {
     this.at = start;
   }
@@ -79,11 +81,24 @@ class Input {
     return {};
   }
 
-  /** Tokens are most of all bytes, so they get a loop of their own. */
-  ints(): number[] {
+  ints(): number[] | PackedTokens {
+    const packed = this.packs ? this.packedTokens() : null;
+    if (packed) return packed;
     const blocks: number[][] = [];
     this.blocks((count) => blocks.push(this.intBlock(count)));
     return blocks.length === 1 ? blocks[0]! : blocks.flat();
+  }
+
+  /** Null, with nothing read, unless the array is one long block of plain tokens. */
+  private packedTokens(): PackedTokens | null {
+    const { bytes, at: before } = this;
+    const count = this.long();
+    const isLong = count >= LEAST_PACKED && count < bytes.length;
+    const start = this.at;
+    const end = isLong ? skipTokens(bytes, start, count) : -1;
+    const isWhole = end !== -1 && bytes[end] === 0;
+    this.at = isWhole ? end + 1 : before;
+    return isWhole ? new PackedTokens(count, bytes.subarray(start, end)) : null;
   }
 
   private intBlock(count: number): number[] {
@@ -128,25 +143,6 @@ class Input {
   }
 }
 
-/**
- * Fills `items` with numbers from 0 to 2^20, and gives their end, or -1 if it met any other. Each
- * takes one to three bytes, as unpredictably as text goes, so nothing in the loop branches on that.
- */
-function readTokens(bytes: Buffer, start: number, items: number[]): number {
-  let at = start | 0;
-  let unusual = 0;
-  for (let index = 0; index < items.length; index++) {
-    const word = bytes[at]! | (bytes[at + 1]! << 8) | (bytes[at + 2]! << 16);
-    const second = (word >> 7) & 1;
-    const third = (word >> 15) & second;
-    unusual |= (word & 1) | ((word >> 23) & third);
-    items[index] =
-      ((word & 127) | ((word >> 1) & (second * 0x3f80)) | ((word >> 2) & (third * 0x1fc000))) >> 1;
-    at += 1 + second + third;
-  }
-  return unusual ? -1 : at;
-}
-
 const METHODS = {
   int: 'long',
   long: 'long',
@@ -182,12 +178,12 @@ const membersOf = (fields: AvroField[]): string =>
 export function compileReader(
   name: string,
   fields: AvroField[],
-): (bytes: Buffer, start: number) => object {
+): (bytes: Buffer, start: number, packs?: boolean) => object {
   const read = compile(`(input) => ({ type: '${name}', ${membersOf(fields)} })`) as (
     input: Input,
   ) => object;
-  return (bytes, start) => {
-    const input = new Input(bytes, start);
+  return (bytes, start, packs = false) => {
+    const input = new Input(bytes, start, packs);
     const record = read(input);
     input.end();
     return record;

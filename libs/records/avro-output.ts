@@ -1,5 +1,6 @@
 import { quote } from '../errors/spelling.js';
 import { compile } from './compile.js';
+import { LARGEST_PACKED, PackedTokens, writeToken } from './packed-tokens.js';
 import type { AvroField, AvroType } from './schemas.js';
 
 const USUAL_BYTES = 256 * 1024;
@@ -92,28 +93,19 @@ class Output {
     });
   }
 
-  /** Tokens are most of all bytes, so they get a loop of their own. */
-  ints(items: number[]): void {
-    this.count(items);
-    const bytes = this.reserve(5 * items.length + LONGEST_NUMBER_BYTES);
-    let { at } = this;
-    for (let index = 0; index < items.length; index++) {
-      const item = items[index]!;
-      if (item !== (item & 0xfffff)) {
-        this.at = at;
-        this.int(item);
-        at = this.at;
-        continue;
+  ints(items: number[] | PackedTokens): void {
+    if (items instanceof PackedTokens) {
+      this.long(items.length);
+      this.at += items.bytes.copy(this.reserve(items.bytes.length), this.at);
+    } else {
+      this.count(items);
+      const bytes = this.reserve(5 * items.length + LONGEST_NUMBER_BYTES);
+      for (let index = 0; index < items.length; index++) {
+        const item = items[index]!;
+        if (item === (item & LARGEST_PACKED)) this.at = writeToken(bytes, this.at, item);
+        else this.int(item);
       }
-      // Ids under 2^20 take one to three bytes, as unpredictably as text goes, so nothing branches.
-      const second = (63 - item) >>> 31;
-      const third = (8191 - item) >>> 31;
-      bytes[at] = ((item << 1) & 127) | (second << 7);
-      bytes[at + 1] = ((item >> 6) & 127) | (third << 7);
-      bytes[at + 2] = item >> 13;
-      at += 1 + second + third;
     }
-    this.at = at;
     this.long(0);
   }
 

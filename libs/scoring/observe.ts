@@ -1,17 +1,17 @@
-import type { UsageEvent } from '../events/input.js';
 import type { FollowUp } from '../follow-ups/features.js';
-import type { Inference, ObservedInference, ObservedSignal } from '../records/types.js';
+import type { PackedEvent, PackedInference } from '../records/packed-tokens.js';
+import type { ObservedInference, ObservedSignal } from '../records/types.js';
 import { measureSurvival } from '../survival/survival.js';
 import { promptLengthOf, whyUntrainable, type ModelLimits } from './trainable.js';
 
 /** Null for a policy that is not trained here, and so may run on any model. */
 export type LimitsOf = (policy: string) => ModelLimits | null;
 
-type Signal = Exclude<UsageEvent, Inference>;
+type Signal = Exclude<PackedEvent, PackedInference>;
 
 /** Reduces an event to what a reward needs: no text and no tokens. */
 export function observe(
-  event: UsageEvent,
+  event: PackedEvent,
   arrived_at: number,
   limitsOf: LimitsOf,
 ): ObservedInference | ObservedSignal {
@@ -71,7 +71,7 @@ function kindOf(reply: string | null): ObservedInference['reply'] {
 }
 
 /** The message of a follow-up whose observation awaits the classifier's value. */
-export function messageToClassify(event: UsageEvent): FollowUp | null {
+export function messageToClassify(event: PackedEvent): FollowUp | null {
   if (event.type !== 'follow_up' || event.dissatisfied !== null || event.text === null) return null;
   return { text: event.text, previous_reply: event.previous_reply, interrupted: event.interrupted };
 }

@@ -1,21 +1,24 @@
 import type { ModelConfig } from '../model/config.js';
-import type { Inference } from '../records/types.js';
+import type { PackedInference } from '../records/packed-tokens.js';
 
 /** What the model under training can take. */
 export type ModelLimits = Pick<ModelConfig, 'vocabularySize' | 'contextLength'>;
 
 /** A policy gradient needs the served tokens, and a distribution that the trainer can reproduce. */
-export function whyUntrainable(inference: Inference, limits: ModelLimits | null): string | null {
+export function whyUntrainable(
+  inference: PackedInference,
+  limits: ModelLimits | null,
+): string | null {
   // This reason comes last, so that an export can take it for one with nothing else wrong.
   return faultOf(inference, limits) ?? (inference.source === 'import' ? 'imported' : null);
 }
 
-export function promptLengthOf(inference: Inference): number {
+export function promptLengthOf(inference: PackedInference): number {
   const { prompt_tokens, prefix_length, prompt_suffix_tokens } = inference;
   return prompt_tokens.length + (prefix_length ?? 0) + prompt_suffix_tokens.length;
 }
 
-function faultOf(inference: Inference, limits: ModelLimits | null): string | null {
+function faultOf(inference: PackedInference, limits: ModelLimits | null): string | null {
   const { prompt_tokens, prompt_suffix_tokens, completion_tokens, logprobs, sampling } = inference;
   const promptLength = promptLengthOf(inference);
   if (inference.private) return 'private';

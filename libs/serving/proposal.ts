@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { UsageEvent } from '../events/input.js';
+import type { PackedEvent } from '../records/packed-tokens.js';
 import type { ModelProposed } from '../records/types.js';
 import type { BatchIndex } from '../release/batch-index.js';
 import { BASE, positionOf, trialOf, type Release } from '../release/release.js';
@@ -49,7 +49,7 @@ export function isRepeat(
 }
 
 /** A proposed model has tokens of its own, which say nothing in the base model's vocabulary. */
-export function markForeign(event: UsageEvent, index: BatchIndex): UsageEvent {
+export function markForeign(event: PackedEvent, index: BatchIndex): PackedEvent {
   if (event.type !== 'inference' || !index.proposal(event.policy, event.checkpoint)) return event;
   return { ...event, untrainable: event.untrainable ?? 'other_model' };
 }

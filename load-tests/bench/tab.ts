@@ -14,7 +14,7 @@ const SECONDS = 300;
 const PERIODS = 5;
 /** The `tab` policy's window. No episode closes sooner, so this much is left out of the figures. */
 const WINDOW_SECONDS = 30;
-const CONNECTIONS = 4;
+const CONNECTIONS = 16;
 /** A signal is sent this many requests after its inference. */
 const SIGNAL_DELAY = 100;
 /** The load waits while any stage is further behind, so the rate is one that all of them hold. */

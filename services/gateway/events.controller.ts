@@ -1,8 +1,10 @@
 import { Body, Controller, Inject, PayloadTooLargeException, Post, Res } from '@nestjs/common';
+import { RouteConfig } from '@nestjs/platform-fastify';
 import type { FastifyReply } from 'fastify';
 import type { Config } from '../../libs/config/config.js';
 import { parseBody, TooManyEvents, type Receipt } from '../../libs/events/body.js';
 import { checkPolicy } from '../../libs/events/input.js';
+import type { OwnProtocol } from '../runtime/http.js';
 import { Metrics } from '../runtime/metrics.js';
 import { CONFIG } from '../runtime/tokens.js';
 import { IntakeService } from './intake.service.js';
@@ -16,15 +18,16 @@ export class EventsController {
   ) {}
 
   @Post()
-  async post(@Body() body: string | undefined, @Res() reply: FastifyReply): Promise<void> {
-    const { events, rejected } = this.parse(body ?? '');
+  @RouteConfig({ undecodedBody: true } satisfies OwnProtocol)
+  async post(@Body() body: Buffer | undefined, @Res() reply: FastifyReply): Promise<void> {
+    const { events, rejected } = this.parse(body ?? Buffer.alloc(0));
     this.metrics.events.inc({ outcome: 'rejected' }, rejected.length);
     if (events.length > 0) await this.intake.append(events);
     const receipt: Receipt = { accepted: events.length, rejected };
     await reply.status(events.length > 0 ? 202 : 400).send(receipt);
   }
 
-  private parse(body: string): ReturnType<typeof parseBody> {
+  private parse(body: Buffer): ReturnType<typeof parseBody> {
     try {
       return parseBody(body, (event) => checkPolicy(event, this.config.policies));
     } catch (error) {

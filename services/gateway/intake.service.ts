@@ -7,13 +7,14 @@ import {
 } from '@nestjs/common';
 import type { Logger } from 'pino';
 import { describeError, InputError } from '../../libs/errors/errors.js';
-import type { EventInput, UsageEvent } from '../../libs/events/input.js';
+import type { EventInput } from '../../libs/events/input.js';
 import type { Log } from '../../libs/log/log.js';
 import { toMessage } from '../../libs/log/topics.js';
 import { withDeadline } from '../../libs/processes/deadline.js';
 import { pause } from '../../libs/processes/pause.js';
 import type { Recording } from '../../libs/proxy/exchange.js';
 import { Recorder } from '../../libs/proxy/recorder.js';
+import type { PackedEvent } from '../../libs/records/packed-tokens.js';
 import { Releases } from '../../libs/release/releases.js';
 import { markForeign } from '../../libs/serving/proposal.js';
 import { Jobs } from '../runtime/jobs.js';
@@ -66,7 +67,7 @@ export class IntakeService implements OnApplicationBootstrap, OnApplicationShutd
   }
 
   /** Resolves once the events are durable. */
-  append(events: UsageEvent[]): Promise<void> {
+  append(events: PackedEvent[]): Promise<void> {
     return this.recorder.append(events);
   }
 
@@ -80,7 +81,7 @@ export class IntakeService implements OnApplicationBootstrap, OnApplicationShutd
     await withDeadline(this.recorder.flush(), DRAIN_MS, 'the log').catch(() => undefined);
   }
 
-  private async write(events: UsageEvent[]): Promise<void> {
+  private async write(events: PackedEvent[]): Promise<void> {
     if (this.pendingBytes > MAX_PENDING_BYTES) throw new HttpException('the log is behind', 429);
     const messages = events.map((event) => toMessage(markForeign(event, this.releases.batches)));
     const bytes = messages.reduce((total, { value }) => total + value.length, 0);

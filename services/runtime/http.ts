@@ -26,6 +26,8 @@ const UNREAD = 'application/x-unread';
 export interface OwnProtocol {
   /** The controller gets a `Buffer`. */
   binaryBody?: boolean;
+  /** The body is text, but the controller gets a `Buffer` and decodes it. */
+  undecodedBody?: boolean;
   /** The controller reads `request.raw` itself, and bounds it. */
   streamedBody?: boolean;
   sendError?(reply: FastifyReply, message: string): void;
@@ -74,13 +76,13 @@ function checkCaller({ headers }: FastifyRequest, isLocal: boolean): HttpExcepti
 }
 
 async function readBody(request: FastifyRequest, body: Buffer): Promise<Buffer | string> {
-  const { binaryBody } = protocolOf(request);
+  const { binaryBody, undecodedBody } = protocolOf(request);
   // No text begins with gzip's mark, so a .gz file can be posted as it is.
   const isGzip =
     /gzip/i.test(request.headers['content-encoding'] ?? '') ||
     (!binaryBody && body[0] === 0x1f && body[1] === 0x8b);
   const bytes = isGzip && body.length > 0 ? await inflate(body) : body;
-  return binaryBody ? bytes : decodeText(bytes);
+  return (binaryBody ?? undecodedBody) ? bytes : decodeText(bytes);
 }
 
 async function inflate(body: Buffer): Promise<Buffer> {
