@@ -78,8 +78,8 @@ export class Conversations {
         // Agents ask again after a broken call. That is no branch, or its penalty would be excluded.
         if (given && goesOn && !hasInvalidCall) given.next = 'answered';
         const said = { text: prefill + text, toolCalls };
-        const reply = { ...where, conversation, toolCallId: toolCalls[0]?.id };
-        return this.replies.add(seed, prompt, said, { ...reply, next: 'none' });
+        const reply = { conversation, toolCallId: toolCalls[0]?.id, ...where };
+        return this.replies.add(seed, prompt, said, { next: 'none', ...reply });
       },
     };
   }

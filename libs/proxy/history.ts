@@ -57,7 +57,7 @@ export function readHistory(messages: Body[], seed: string): History {
     } else if (role === 'assistant') {
       const said = saidIn(run);
       opening ??= prompt;
-      last = { ...said, prompt, digest: digestOfReply(prompt, said) };
+      last = { prompt, digest: digestOfReply(prompt, said), ...said };
       prompt = last.digest;
       userTexts = [];
       replies++;

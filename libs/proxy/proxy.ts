@@ -78,11 +78,11 @@ export class ModelProxy {
     const endedAt = Date.now();
     try {
       await started?.finish(exchange.answer);
-      // Before the last bytes, so that whatever the client sends next follows it on the log.
-      this.record(exchange, endedAt);
     } finally {
       end(exchange, client, last);
     }
+    // In the same turn as the last bytes, so that whatever the client sends next follows it.
+    this.record(exchange, endedAt);
   }
 
   private record(exchange: Exchange, now: number): void {
@@ -139,10 +139,10 @@ export class ModelProxy {
       return JSON.stringify(reply);
     }
     client.writeHead(200, {
-      ...headersOf(exchange),
       'content-type': 'text/event-stream',
       'cache-control': 'no-cache',
       'x-accel-buffering': 'no',
+      ...headersOf(exchange),
     });
     // As with any string, `flushHeaders` would encode the headers a second time.
     client.write(Buffer.alloc(0));
@@ -190,10 +190,10 @@ function end(exchange: Exchange, client: ServerResponse, last: string): void {
   if (client.headersSent) return void client.end(sse(last));
   const body = Buffer.from(last);
   client.writeHead(cut?.status ?? 200, {
-    ...headersOf(exchange),
-    ...(cut?.retryAfter && { 'retry-after': cut.retryAfter }),
     'content-type': 'application/json',
     'content-length': body.length,
+    ...headersOf(exchange),
+    ...(cut?.retryAfter && { 'retry-after': cut.retryAfter }),
   });
   client.end(body);
 }

@@ -1,5 +1,6 @@
 import { expect, it } from '@jest/globals';
 import { pino } from 'pino';
+import { eventually } from '../../test/eventually.js';
 import { decodeEvent, parseEvent, type UsageEvent } from '../events/input.js';
 import { encode } from '../records/codec.js';
 import type { Recording } from './exchange.js';
@@ -12,18 +13,21 @@ const RECORDING: Recording = {
   signals: [{ type: 'tool_call', id: 't', ...ids, name: 'raed', status: 'invalid' }],
 };
 
-function recorderOf(refuses: (events: UsageEvent[]) => string | false) {
+function recorderOf(refuses: (events: UsageEvent[]) => string | false, lingerMs = 0) {
   const log: UsageEvent[] = [];
+  const commits: number[] = [];
   const recorder = new Recorder({
     async append(events) {
       const cause = refuses(events);
       if (cause) throw new Error(cause);
       log.push(...events);
+      commits.push(events.length);
     },
     isTooLarge: (error) => (error as Error).message === 'too large',
     logger: pino({ enabled: false }),
+    lingerMs,
   });
-  return { log, recorder };
+  return { log, commits, recorder };
 }
 
 it("writes a lost call's note and signals once, ahead of its episode's close", async () => {
@@ -75,4 +79,20 @@ it.each(['down', 'too large'])('refers to no call that the log refused as %s', a
   ]);
   // The gateway's checks are made again when the log is read.
   expect(log.map((event) => decodeEvent(encode(event)))).toEqual(log);
+});
+
+it('commits the calls of one moment together, unasked', async () => {
+  const { commits, recorder } = recorderOf(() => false, 1);
+  recorder.record([RECORDING]);
+  recorder.record([RECORDING]);
+  await eventually(() => expect(commits).toEqual([4]));
+});
+
+it('lets neither a close nor a stop pass a call that lingers', async () => {
+  const { log, recorder } = recorderOf(() => false, 60_000);
+  recorder.record([RECORDING]);
+  await recorder.append([parseEvent({ type: 'close', id: 'x', ...ids })]);
+  recorder.record([RECORDING]);
+  await recorder.drain();
+  expect(log.map(({ id }) => id)).toEqual(['i', 't', 'x', 'i', 't']);
 });

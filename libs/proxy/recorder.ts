@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
 import { describeError } from '../errors/errors.js';
 import { parseEvent, type EventInput, type UsageEvent } from '../events/input.js';
+import { merged } from '../memory/merged.js';
 import { Shortener } from '../prefixes/shortener.js';
 import type { PackedEvent } from '../records/packed-tokens.js';
 import type { Recording } from './exchange.js';
@@ -19,6 +20,8 @@ export interface RecorderParts {
   /** Whether `append` refused the events for their size. */
   isTooLarge(error: unknown): boolean;
   logger: Logger;
+  /** How long a call's events may wait for others, so that one commit carries many. */
+  lingerMs?: number;
 }
 
 /**
@@ -33,6 +36,8 @@ export class Recorder {
   private readonly size = { events: 0, characters: 0 };
   private readonly writing = new Set<Promise<void>>();
   private readonly shortener = new Shortener(MAX_PREFIX_BYTES);
+  private readonly lingering: UsageEvent[] = [];
+  private timer?: NodeJS.Timeout;
 
   constructor(private readonly parts: RecorderParts) {}
 
@@ -44,17 +49,16 @@ export class Recorder {
       ]),
       ...signals.map(parseEvent),
     ];
-    const write = this.write(events).finally(() => this.writing.delete(write));
-    this.writing.add(write);
+    for (const event of events) this.lingering.push(event);
+    const { lingerMs } = this.parts;
+    if (lingerMs) this.timer ??= setTimeout(() => this.writeLingering(), lingerMs);
+    else this.writeLingering();
   }
 
-  /** Appends events behind what is owed to their conversations, which a `close` must not pass. */
+  /** Appends events behind what lingers or is owed, which a `close` must not pass. */
   async append(events: PackedEvent[]): Promise<void> {
-    if (this.owed.size === 0) return this.parts.append(events);
-    await this.appendBehind(
-      events.map(({ conversation_id }) => conversation_id),
-      events,
-    );
+    this.writeLingering();
+    await this.appendInTurn(events);
   }
 
   /** Writes what is owed. Throws while the log is down. */
@@ -70,12 +74,29 @@ export class Recorder {
 
   /** Resolves once the log has taken or refused all that was recorded so far. */
   async flush(): Promise<void> {
+    this.writeLingering();
     await Promise.all(this.writing);
   }
 
   async drain(): Promise<void> {
     await this.flush();
     await this.repay();
+  }
+
+  private writeLingering(): void {
+    clearTimeout(this.timer);
+    this.timer = undefined;
+    if (this.lingering.length === 0) return;
+    const write = this.write(this.lingering.splice(0)).finally(() => this.writing.delete(write));
+    this.writing.add(write);
+  }
+
+  private async appendInTurn(events: PackedEvent[]): Promise<void> {
+    if (this.owed.size === 0) return this.parts.append(events);
+    await this.appendBehind(
+      events.map(({ conversation_id }) => conversation_id),
+      events,
+    );
   }
 
   private async appendBehind(conversations: string[], events: PackedEvent[]): Promise<void> {
@@ -87,11 +108,11 @@ export class Recorder {
 
   private async write(events: UsageEvent[]): Promise<void> {
     try {
-      await this.append(events).catch((error: unknown) => {
+      await this.appendInTurn(events).catch((error: unknown) => {
         // Whether their tokens are lost or only their text, later calls cannot refer to these.
         for (const event of events) if (event.type === 'inference') this.shortener.forget(event);
         if (!this.parts.isTooLarge(error)) throw error;
-        return this.append(events.map(withoutText));
+        return this.appendInTurn(events.map(withoutText));
       });
     } catch (error) {
       const wasHealthy = this.size.events === 0;
@@ -126,7 +147,7 @@ export class Recorder {
   /** If what was captured is not valid, the call goes in without it, which excludes its episode. */
   private inferenceOf({ call, captured }: Recording): UsageEvent {
     try {
-      return parseEvent({ ...captured, ...call });
+      return parseEvent(merged(captured, call));
     } catch (error) {
       // A client's bad sampling is the usual cause, and the server has refused it too.
       if (call.finish_reason !== 'error') {

@@ -31,7 +31,7 @@ export class Replies {
   add(seed: string, prompt: string, said: Said, reply: Omit<Given, 'inference'>): string {
     const key = digestOfReply(prompt, said);
     const twins = this.exact.get(key) ?? [];
-    const given = { ...reply, inference: twins.length > 0 ? freshId() : key };
+    const given = { inference: twins.length > 0 ? freshId() : key, ...reply };
     this.exact.set(key, [given, ...twins.slice(0, MAX_TWINS - 1)]);
     // The client of a cancelled stream holds only a part of what was sent.
     if (reply.cancelled) this.loose.set(digest(prompt, 'cancelled'), given);

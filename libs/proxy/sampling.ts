@@ -1,5 +1,6 @@
 import type { Policy } from '../config/config.js';
 import { isObject } from '../events/conform.js';
+import { merged } from '../memory/merged.js';
 import type { Sampling } from '../records/types.js';
 import type { Dialect } from '../serving/dialects/dialect.js';
 import { OTHER_SAMPLERS_OFF } from '../serving/dialects/llama-cpp.js';
@@ -47,7 +48,7 @@ export function withSampling(body: Body, policy: Policy, dialect: Dialect, explo
     const { temperature } = policy.explore;
     return { ...Object.fromEntries(kept), ...dialect.neutral, temperature };
   }
-  const sent = { ...body };
+  const sent = merged(body, {});
   // A server's own defaults would apply and go unrecorded. Observing must change no answer, though.
   if (policy.mode !== 'observe') {
     for (const [key, value] of Object.entries(dialect.neutral)) sent[key] ??= value;
@@ -57,7 +58,7 @@ export function withSampling(body: Body, policy: Policy, dialect: Dialect, explo
 
 /** The request over the server's defaults. Clients send null for what they leave unset. */
 export function overDefaults(sent: Body, defaults: Body): Body {
-  const settings = { ...sent };
+  const settings = merged(sent, {});
   for (const [key, value] of Object.entries(defaults)) settings[key] ??= value;
   return settings;
 }

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { BASE, canaryOf, liveOf, type Release } from './release.js';
 
 export const ARMS = ['live', 'canary', 'holdback'] as const;
@@ -42,7 +42,7 @@ export interface Split {
  * `salt:id`, over 2^32. Clients in other languages repeat this, so it can never change.
  */
 export function draw(salt: string, id: string): number {
-  return createHash('sha256').update(`${salt}:${id}`).digest().readUInt32BE() / 2 ** 32;
+  return parseInt(hash('sha256', `${salt}:${id}`).slice(0, 8), 16) / 2 ** 32;
 }
 
 export interface Caller {

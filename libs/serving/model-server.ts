@@ -1,5 +1,6 @@
 import type { Dispatcher } from 'undici';
 import { describeError, InputError } from '../errors/errors.js';
+import { merged } from '../memory/merged.js';
 import type { KnownModel } from '../model/identity.js';
 import type { Inference } from '../records/types.js';
 import { BASE } from '../release/release.js';
@@ -67,7 +68,7 @@ export class ModelServer {
     // With `echo`, vLLM answers a request for token ids with another text.
     const asked = call.body.echo ? {} : dialect.ask(call);
     const prompts = dialect.readPrompts?.(this.endpoint, call).catch(() => []);
-    let sent = { ...call.body, ...asked };
+    let sent = merged(call.body, asked);
     let response = await this.post(call, sent, signal);
     // A failure may have had another cause, so it ends no trial.
     const isTest = !call.body.echo && response.statusCode !== 500;

@@ -6,6 +6,7 @@ import {
   type OnApplicationShutdown,
 } from '@nestjs/common';
 import type { Logger } from 'pino';
+import type { Config } from '../../libs/config/config.js';
 import { describeError, InputError } from '../../libs/errors/errors.js';
 import type { EventInput } from '../../libs/events/input.js';
 import type { Log } from '../../libs/log/log.js';
@@ -19,10 +20,13 @@ import { Releases } from '../../libs/release/releases.js';
 import { markForeign } from '../../libs/serving/proposal.js';
 import { Jobs } from '../runtime/jobs.js';
 import { Metrics } from '../runtime/metrics.js';
-import { LOG, LOGGER } from '../runtime/tokens.js';
+import { CONFIG, LOG, LOGGER } from '../runtime/tokens.js';
 
 /** How much may wait for the log before callers are told to come back. */
 const MAX_PENDING_BYTES = 128 * 1024 * 1024;
+
+/** A commit wakes every stage, which costs the event loop more than relaying a call does. */
+const LINGER_MS = 20;
 
 const REPAY_MS = 1000;
 const DRAIN_MS = 5000;
@@ -34,6 +38,7 @@ export class IntakeService implements OnApplicationBootstrap, OnApplicationShutd
   private pendingBytes = 0;
 
   constructor(
+    @Inject(CONFIG) config: Config,
     @Inject(LOG) private readonly log: Log,
     @Inject(LOGGER) private readonly logger: Logger,
     private readonly metrics: Metrics,
@@ -44,6 +49,8 @@ export class IntakeService implements OnApplicationBootstrap, OnApplicationShutd
       append: (events) => this.write(events),
       isTooLarge: (error) => error instanceof HttpException && error.getStatus() === 413,
       logger,
+      // Among several gateways, a `close` sent to another one could pass a call that waits here.
+      lingerMs: config.log.kafka ? 0 : LINGER_MS,
     });
   }
 

@@ -3,7 +3,7 @@ import { askLogprobs, askUsage, type Dialect } from './dialect.js';
 
 export const vllm: Dialect = {
   name: 'vllm',
-  ask: (call) => ({ ...askLogprobs(call), ...askUsage(call), return_token_ids: true }),
+  ask: (call) => ({ return_token_ids: true, ...askLogprobs(call), ...askUsage(call) }),
   logprobsMode: (_sent, configured) => configured ?? 'raw',
   // Unset, each of these comes from the model's generation_config.json.
   neutral: { temperature: 1, top_p: 1, top_k: -1, min_p: 0, repetition_penalty: 1 },
