@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
-import { readFile, rm, writeFile } from 'node:fs/promises';
+import { readFile, rm, utimes, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { describe, expect, it } from '@jest/globals';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { describe, expect, it, jest } from '@jest/globals';
 import { randomModel, shard, TINY_CODE } from '../../test/model-fixtures.js';
 import { scratchFolder } from '../../test/scratch.js';
 import { identifyModel, readLimits } from './identity.js';
@@ -28,6 +29,22 @@ describe('identifyModel', () => {
     const shards = [1, 2].map((number) => `model-0000${number}-of-00002.safetensors`);
     const { revision } = await identifyModel(model.dir);
     expect(revision).toBe(await sha256(model.dir, 'config.json', ...shards));
+  });
+
+  it('notices weights that were replaced by others of the same size and date', async () => {
+    const { dir } = await randomModel();
+    const file = join(dir, 'model.safetensors');
+    await utimes(file, 1, 1);
+    // Only the hash of files that have been left alone for a while is kept.
+    const later = jest.spyOn(Date, 'now').mockReturnValue(Date.now() + 60_000);
+    const before = await identifyModel(dir).finally(() => later.mockRestore());
+    expect(await identifyModel(dir)).toEqual(before);
+
+    await sleep(20);
+    await writeFile(file, (await readFile(file)).reverse());
+    await utimes(file, 1, 1);
+    const { revision } = await identifyModel(dir);
+    expect(revision).toBe(await sha256(dir, 'config.json', 'model.safetensors'));
   });
 
   it('refuses a missing folder', async () => {

@@ -1,4 +1,5 @@
 // What the pipeline needs to know of any model, also of one that only an outside server can run.
+import { stat } from 'node:fs/promises';
 import { z } from 'zod';
 import { hashFiles } from '../artifacts/hash.js';
 import type { ModelConfig } from './config.js';
@@ -29,16 +30,35 @@ export async function nameModel(folder: string): Promise<KnownModel> {
   return { name: nameOf(dir), tokenizer_hash: await hashOf(dir, [TOKENIZER_FILE]) };
 }
 
-/** Names the contents of a model folder. It reads every weight, and loads no native code. */
+/**
+ * Names the contents of a model folder, and loads no native code. It reads every weight, unless this
+ * process has done so since the files last changed.
+ */
 export async function identifyModel(dir: string): Promise<ModelIdentity> {
   const known = await nameModel(dir);
   return { ...known, revision: await hashOf(dir, [CONFIG_FILE, ...(await weightFiles(dir))]) };
 }
 
+/** A file's times are coarse, so a write this soon after another may leave them as they were. */
+const SETTLED_MS = 2000;
+
+/** By the files' paths. */
+const hashed = new Map<string, { stamp: string; hash: string }>();
+
 async function hashOf(dir: string, files: string[]): Promise<string> {
   const paths: string[] = [];
   for (const file of files) paths.push(await findFile(dir, file));
-  return hashFiles(paths);
+  const now = Date.now();
+  const stats = await Promise.all(paths.map((path) => stat(path)));
+  const key = JSON.stringify(paths);
+  const stamp = JSON.stringify(
+    stats.map(({ ino, size, mtimeMs, ctimeMs }) => [ino, size, mtimeMs, ctimeMs]),
+  );
+  const known = hashed.get(key);
+  if (known?.stamp === stamp) return known.hash;
+  const hash = await hashFiles(paths);
+  if (stats.every(({ ctimeMs }) => ctimeMs < now - SETTLED_MS)) hashed.set(key, { stamp, hash });
+  return hash;
 }
 
 const size = z.int().positive().nullish();
