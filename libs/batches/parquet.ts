@@ -47,7 +47,11 @@ export async function writeBatch(
   const { stream } = await client.exec({
     query: `${batchRows(COHORT_EPISODES, '{baseline:Float64}')} FORMAT Parquet`,
     query_params: { ...cohort, baseline },
-    clickhouse_settings: { output_format_parquet_compression_method: 'snappy' },
+    clickhouse_settings: {
+      output_format_parquet_compression_method: 'snappy',
+      // A trainer holds one row group at a time.
+      output_format_parquet_row_group_size: '256',
+    },
   });
   await pipeline(stream, createWriteStream(path));
 }

@@ -1,4 +1,4 @@
-import { asyncBufferFromFile, parquetReadObjects } from 'hyparquet';
+import { asyncBufferFromFile, parquetMetadataAsync, parquetReadObjects } from 'hyparquet';
 import { z } from 'zod';
 import { describeError, InputError } from '../errors/errors.js';
 import type { ModelConfig } from '../model/config.js';
@@ -25,16 +25,33 @@ export interface Batch {
   readonly skippedRows: number;
 }
 
+/** A schema for each item would take most of the time of reading a batch. */
+function numbers(fits: (value: number) => boolean, fault: string): z.ZodType<number[]> {
+  return z.custom<number[]>(Array.isArray, 'must be a list').check(({ value: list, issues }) => {
+    for (let at = 0; at < list.length; at++) {
+      const input = list[at];
+      if (typeof input === 'number' && fits(input)) continue;
+      return void issues.push({ code: 'custom', path: [at], message: fault, input });
+    }
+  });
+}
+
 // eslint-disable-next-line @typescript-eslint/explicit-module-boundary-types -- `BatchRow` derives from it
 export function rowSchema(config: ModelConfig, maxBytes = machineMemory() / 2) {
   const { vocabularySize, contextLength } = config;
-  const token = z.int().nonnegative().lt(vocabularySize, "outside the model's vocabulary");
+  const isToken = (id: number): boolean => Number.isInteger(id) && id >= 0 && id < vocabularySize;
   return z
     .object({
       checkpoint: z.string(),
-      tokens: z.array(token).max(contextLength, "longer than the model's context"),
-      loss_mask: z.array(z.literal([0, 1])),
-      logprobs: z.array(z.number().nonpositive()),
+      tokens: numbers(isToken, "outside the model's vocabulary").refine(
+        ({ length }) => length <= contextLength,
+        "longer than the model's context",
+      ),
+      loss_mask: numbers((flag) => flag === 0 || flag === 1, 'must be 0 or 1'),
+      logprobs: numbers(
+        (value) => value <= 0 && value > -Infinity,
+        'must be finite, and at most 0',
+      ),
       temperature: z.number().positive(),
       advantage: z.number(),
     })
@@ -61,26 +78,30 @@ export async function readBatch(
   maxBytes?: number,
 ): Promise<Batch> {
   const schema = rowSchema(config, maxBytes);
-  const rows = await readColumns(path, Object.keys(schema.shape));
   const examples: Example[] = [];
   let firstFault: string | undefined;
-  for (const row of rows) {
-    const parsed = schema.safeParse(row);
-    if (parsed.success) examples.push(toExample(parsed.data));
-    else firstFault ??= describeIssues(new z.ZodError(parsed.error.issues.slice(0, 1)));
+  let rows = 0;
+  for await (const group of readGroups(path, Object.keys(schema.shape))) {
+    rows += group.length;
+    for (const row of group) {
+      const parsed = schema.safeParse(row);
+      if (parsed.success) examples.push(toExample(parsed.data));
+      else firstFault ??= describeIssues(new z.ZodError(parsed.error.issues.slice(0, 1)));
+    }
   }
   if (examples.length === 0) {
-    const cause = firstFault ? `the first of ${rows.length}: ${firstFault}` : 'it is empty';
+    const cause = firstFault ? `the first of ${rows}: ${firstFault}` : 'it is empty';
     throw new InputError(`the batch ${path} has no usable row (${cause})`);
   }
-  return { examples, skippedRows: rows.length - examples.length };
+  return { examples, skippedRows: rows - examples.length };
 }
 
 export function toExample(row: BatchRow): Example {
-  const generated = [...row.loss_mask.keys()].filter((at) => row.loss_mask[at] === 1);
+  const generated: number[] = [];
+  for (let at = -1; (at = row.loss_mask.indexOf(1, at + 1)) >= 0;) generated.push(at);
   return {
     checkpoint: row.checkpoint,
-    tokens: Int32Array.from(row.tokens.slice(0, generated.at(-1))),
+    tokens: new Int32Array(row.tokens.slice(0, generated.at(-1))),
     start: 0,
     picks: generated.map((at) => at - 1),
     targets: generated.map((at) => row.tokens[at]!),
@@ -90,9 +111,17 @@ export function toExample(row: BatchRow): Example {
   };
 }
 
-async function readColumns(path: string, columns: string[]): Promise<unknown[]> {
+/** One row group at a time, since a row takes six times the memory of its example. */
+async function* readGroups(path: string, columns: string[]): AsyncIterable<unknown[]> {
   try {
-    return await parquetReadObjects({ file: await asyncBufferFromFile(path), columns });
+    const file = await asyncBufferFromFile(path);
+    const metadata = await parquetMetadataAsync(file);
+    let rowEnd = 0;
+    for (const { num_rows } of metadata.row_groups) {
+      const rowStart = rowEnd;
+      rowEnd += Number(num_rows);
+      yield await parquetReadObjects({ file, metadata, columns, rowStart, rowEnd });
+    }
   } catch (error) {
     throw new InputError(`the batch ${path} cannot be read: ${describeError(error)}`);
   }
