@@ -57,7 +57,10 @@ async function jobOf(model: Model, adapter: Adapter, parentDir: string): Promise
 async function builtIn(job: Job): Promise<Result> {
   const outDir = scratchFolder();
   const whole = { ...job, outDir, progressDir: scratchFolder() };
-  const { resumed_steps, ...report } = await trainInWorker(whole, new AbortController().signal);
+  const { resumed_steps, training_seconds, ...report } = await trainInWorker(
+    whole,
+    new AbortController().signal,
+  );
   return { report, outDir };
 }
 

@@ -26,6 +26,8 @@ export interface TrainingReport {
   steps: number;
   /** Of those, how many an earlier attempt had finished. */
   resumed_steps: number;
+  /** The time that this attempt took over its steps and over measuring their result. */
+  training_seconds: number;
   /** The mean over tokens, each at the step that used it. */
   loss: number;
   /** KL(new ‖ parent) per token, in nats: exact over the vocabulary, on a sample of the rows. */

@@ -139,7 +139,11 @@ describe('training', () => {
     });
     await expect(cutOff).rejects.toThrow('killed');
 
-    expect(await train(second)).toEqual({ ...report, resumed_steps: 3 });
+    expect(await train(second)).toEqual({
+      ...report,
+      resumed_steps: 3,
+      training_seconds: expect.any(Number),
+    });
     for (const file of await readdir(first.outDir)) {
       const bytes = ({ outDir }: TrainingJob) => readFile(join(outDir, file), 'base64');
       expect(await bytes(second)).toBe(await bytes(first));

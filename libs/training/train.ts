@@ -36,9 +36,11 @@ export async function train(job: TrainingJob): Promise<TrainingReport> {
 
   const saved = new SavedProgress(job);
   const from = (await saved.read()) ?? startFrom(parent);
+  const began = performance.now();
   const done = await update(policy, from, anchored, settings, (step) => saved.write(step));
   const adapters = { parent: parent.adapter, child: done.checkpoint.adapter };
   const drift = await measureDrift(policy, adapters, examples, settings);
+  const training_seconds = (performance.now() - began) / 1000;
 
   // Matrices can be finite and still so large that the model's output is not.
   if (!Number.isFinite(drift.kl)) throw diverged("the new adapter's output");
@@ -50,6 +52,7 @@ export async function train(job: TrainingJob): Promise<TrainingReport> {
     skipped_rows: skippedRows,
     ...reportOf(done),
     resumed_steps: from.steps,
+    training_seconds,
     ...drift,
     logprob_gap: gap,
   };
