@@ -14,7 +14,7 @@ const LIGHT_JVM = ['-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC', '-Xms64m', '-X
 
 /** The arguments that make `java` run a class of Apache Kafka. The first call fetches the jars. */
 export async function javaArguments(logLevel: 'info' | 'warn' | 'error'): Promise<string[]> {
-  const classpath = join(await fetchJars(), '*');
+  const classpath = join(await fetchJars('kafka', POM), '*');
   return [...LIGHT_JVM, `-Dorg.slf4j.simpleLogger.defaultLogLevel=${logLevel}`, '-cp', classpath];
 }
 
@@ -24,18 +24,19 @@ export async function runJava(main: string, args: string[]): Promise<string> {
   return (await promisify(execFile)('java', java)).stdout;
 }
 
-async function fetchJars(): Promise<string> {
+/** The folder of the jars that a POM depends on. The first call fetches them. */
+export async function fetchJars(name: string, pom: string): Promise<string> {
   const digest = createHash('sha256')
-    .update(await readFile(POM))
+    .update(await readFile(pom))
     .digest('hex');
-  const folder = packagePath('.cache', `kafka-${digest.slice(0, 12)}`);
+  const folder = packagePath('.cache', `${name}-${digest.slice(0, 12)}`);
   if (existsSync(folder)) return folder;
   await mkdir(dirname(folder), { recursive: true });
   // The folder appears whole or not at all, even if the download is interrupted or runs twice.
   const partial = await mkdtemp(`${folder}-`);
   try {
     const options = ['-DincludeScope=runtime', `-DoutputDirectory=${partial}`];
-    await promisify(execFile)('mvn', ['--batch-mode', '--quiet', '-f', POM, COPY_JARS, ...options]);
+    await promisify(execFile)('mvn', ['--batch-mode', '--quiet', '-f', pom, COPY_JARS, ...options]);
     await rename(partial, folder);
   } catch (cause) {
     await rm(partial, { recursive: true, force: true });

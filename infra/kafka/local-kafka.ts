@@ -29,6 +29,7 @@ export interface LocalKafka {
   brokers: string[];
   /** Empty without the `secure` option. */
   secureBrokers: string[];
+  pid(): number;
   stop(signal?: NodeJS.Signals): Promise<void>;
   /** Starts it again, with the same ports and data. */
   start(): Promise<void>;
@@ -71,6 +72,7 @@ export async function startKafka(options: KafkaOptions): Promise<LocalKafka> {
   return {
     brokers: [plain],
     secureBrokers: secure ? [guarded] : [],
+    pid: () => broker.pid!,
     stop: (signal = 'SIGTERM') => end(broker, signal),
     async start() {
       if (!isRunning(broker)) broker = await launch(file, join(folder, 'broker.log'));
