@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { InvalidArgumentError, type Command } from 'commander';
 import { audit } from '../../libs/audit/audit.js';
 import { hintFor } from '../../libs/errors/spelling.js';
+import { keepLargeHeapTight } from '../../libs/memory/headroom.js';
 import { SERVICE_NAMES, type ServiceName } from '../runtime/service-names.js';
 import { configOf, type Configured } from './configured.js';
 import { downloadBar } from './download-bar.js';
@@ -17,6 +18,7 @@ interface StartOptions extends Configured {
 async function start(options: StartOptions): Promise<void> {
   const { port, model, only } = options;
   const config = configOf(options, { port, model: { source: model } });
+  keepLargeHeapTight();
   const { happened } = interruption();
   const { startPipeline } = await import('../runtime/pipeline.js');
   const logger = createLogger(config.log_level);

@@ -9,6 +9,7 @@ import {
   ServiceUnavailableException,
   type OnModuleDestroy,
 } from '@nestjs/common';
+import { RouteConfig } from '@nestjs/platform-fastify';
 import type { FastifyReply } from 'fastify';
 import type { Logger } from 'pino';
 import type { Config, Policy } from '../../libs/config/config.js';
@@ -18,10 +19,14 @@ import { ModelProxy } from '../../libs/proxy/proxy.js';
 import { parseRequest } from '../../libs/proxy/request.js';
 import { Fleet } from '../../libs/serving/fleet.js';
 import type { Api } from '../../libs/serving/wire.js';
+import type { OwnProtocol } from '../runtime/http.js';
 import { Metrics } from '../runtime/metrics.js';
 import { CONFIG, LOGGER } from '../runtime/tokens.js';
 import { IntakeService } from './intake.service.js';
 import { RoutingService } from './routing.service.js';
+
+/** A prompt is held for as long as its answer takes. */
+const LONG_HELD: OwnProtocol = { heldBytes: 2 ** 30 };
 
 /** The OpenAI-compatible proxy. `model` names a policy, and each answer becomes an inference. */
 @Controller('v1')
@@ -59,11 +64,13 @@ export class ProxyController implements OnModuleDestroy {
   }
 
   @Post('completions')
+  @RouteConfig(LONG_HELD)
   complete(@Res() reply: FastifyReply): Promise<void> {
     return this.forward('completions', reply);
   }
 
   @Post('chat/completions')
+  @RouteConfig(LONG_HELD)
   chat(@Res() reply: FastifyReply): Promise<void> {
     return this.forward('chat/completions', reply);
   }

@@ -1,5 +1,4 @@
-import { promisify } from 'node:util';
-import { gunzip } from 'node:zlib';
+import type { Readable } from 'node:stream';
 import {
   Catch,
   HttpException,
@@ -11,9 +10,10 @@ import { NestFactory } from '@nestjs/core';
 import { FastifyAdapter, type NestFastifyApplication } from '@nestjs/platform-fastify';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { Logger } from 'pino';
-import { describeError, errorCode, InputError } from '../../libs/errors/errors.js';
+import { describeError, InputError } from '../../libs/errors/errors.js';
 import { MAX_BODY_BYTES } from '../../libs/events/body.js';
 import { decodeText } from '../../libs/text/decode.js';
+import { BodyBudget, collect, inflate, tooLarge, type Share } from './bodies.js';
 
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])(:\d+)?$/i;
 
@@ -30,8 +30,12 @@ export interface OwnProtocol {
   undecodedBody?: boolean;
   /** The controller reads `request.raw` itself, and bounds it. */
   streamedBody?: boolean;
+  /** How much of its requests' bodies it may hold until they are answered. */
+  heldBytes?: number;
   sendError?(reply: FastifyReply, message: string): void;
 }
+
+const HELD_BYTES = 128 * 2 ** 20;
 
 const protocolOf = (request: FastifyRequest) => request.routeOptions.config as OwnProtocol;
 
@@ -43,10 +47,7 @@ class ErrorFilter implements ExceptionFilter {
   catch(error: unknown, host: ArgumentsHost): void {
     const reply = host.switchToHttp().getResponse<FastifyReply>();
     const status = statusOf(error);
-    const message =
-      status === 413 && /^Request body/.test(describeError(error))
-        ? `${describeError(error)}; a body may hold ${MAX_BODY_BYTES / 2 ** 20} MiB`
-        : describeError(error);
+    const message = describeError(error);
     if (status === 500) this.logger.error({ url: reply.request.routeOptions.url }, message);
     if (status === 429 || status === 503) void reply.header('retry-after', '1');
     const protocol = protocolOf(reply.request);
@@ -75,24 +76,20 @@ function checkCaller({ headers }: FastifyRequest, isLocal: boolean): HttpExcepti
     : new HttpException(`the body must be plain or gzip, but it is ${encoding}`, 415);
 }
 
-async function readBody(request: FastifyRequest, body: Buffer): Promise<Buffer | string> {
+async function readBody(
+  request: FastifyRequest,
+  stream: Readable,
+  share: Share,
+): Promise<Buffer | string> {
+  if (Number(request.headers['content-length']) > MAX_BODY_BYTES) throw tooLarge();
+  const body = await collect(stream, share);
   const { binaryBody, undecodedBody } = protocolOf(request);
   // No text begins with gzip's mark, so a .gz file can be posted as it is.
   const isGzip =
     /gzip/i.test(request.headers['content-encoding'] ?? '') ||
     (!binaryBody && body[0] === 0x1f && body[1] === 0x8b);
-  const bytes = isGzip && body.length > 0 ? await inflate(body) : body;
+  const bytes = isGzip && body.length > 0 ? await inflate(body, share) : body;
   return (binaryBody ?? undecodedBody) ? bytes : decodeText(bytes);
-}
-
-async function inflate(body: Buffer): Promise<Buffer> {
-  try {
-    return await promisify(gunzip)(body, { maxOutputLength: MAX_BODY_BYTES });
-  } catch (error) {
-    throw errorCode(error) === 'ERR_BUFFER_TOO_LARGE'
-      ? new HttpException('Request body is too large once decompressed', 413)
-      : new InputError(`the body is not valid gzip: ${describeError(error)}`);
-  }
 }
 
 /** Each controller gets its body as text, whatever the content type says. */
@@ -101,13 +98,23 @@ export async function createHttpApp(
   host: string,
   logger: Logger,
 ): Promise<NestFastifyApplication> {
-  const adapter = new FastifyAdapter({ bodyLimit: MAX_BODY_BYTES, forceCloseConnections: true });
+  const adapter = new FastifyAdapter({ forceCloseConnections: true });
   const fastify = adapter.getInstance();
   fastify.removeAllContentTypeParsers();
-  fastify.addContentTypeParser('*', { parseAs: 'buffer' }, readBody);
+  const budgets = new Map<string | undefined, BodyBudget>();
+  const shares = new WeakMap<FastifyRequest, Share>();
+  fastify.addContentTypeParser('*', (request: FastifyRequest, stream: Readable) =>
+    readBody(request, stream, shares.get(request)!),
+  );
   fastify.addContentTypeParser(UNREAD, (_request, _body, done) => done(null));
-  fastify.addHook('onRequest', (request, _reply, done) => {
-    if (protocolOf(request).streamedBody) request.headers = { 'content-type': UNREAD };
+  fastify.addHook('onRequest', (request, reply, done) => {
+    const { url, config } = request.routeOptions;
+    const { streamedBody, heldBytes = HELD_BYTES } = config as OwnProtocol;
+    if (streamedBody) request.headers = { 'content-type': UNREAD };
+    if (!budgets.has(url)) budgets.set(url, new BodyBudget(heldBytes));
+    const share = budgets.get(url)!.share();
+    shares.set(request, share);
+    reply.raw.once('close', () => share.end());
     done(checkCaller(request, isLoopback(host)));
   });
   const app = await NestFactory.create<NestFastifyApplication>(root, adapter, {

@@ -1,0 +1,54 @@
+import { once } from 'node:events';
+import { request } from 'node:http';
+import { setImmediate } from 'node:timers/promises';
+import { gzipSync } from 'node:zlib';
+import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
+import { signal } from '../../test/events.js';
+import { eventually } from '../../test/eventually.js';
+import { runPipeline, type RunningPipeline } from '../../test/running-pipeline.js';
+
+const MIB = 2 ** 20;
+const padded = (bytes: number) => JSON.stringify(signal('close', 'a')).padEnd(bytes);
+
+let pipeline: RunningPipeline;
+beforeAll(async () => void (pipeline = await runPipeline({}, ['gateway'])));
+afterAll(() => pipeline.stop());
+
+const post = (body: string | Buffer, path = '/v1/events') =>
+  fetch(pipeline.url + path, { method: 'POST', body });
+
+/** A request that has sent this much, and then waits. */
+async function begin(bytes: number) {
+  const sending = request(`${pipeline.url}/v1/events`, { method: 'POST' }).on('error', () => {});
+  await new Promise((resolve) => sending.write(padded(bytes), resolve));
+  // The gateway shares this event loop, so it has read the socket dry after a few turns.
+  for (let turn = 0; turn < 50; turn++) await setImmediate();
+  return sending;
+}
+
+describe('a route that holds 128 MiB of bodies', () => {
+  it('refuses more with 429, spares other routes, and has room once senders end or leave', async () => {
+    const held = [];
+    for (let index = 0; index < 8; index++) held.push(await begin(15 * MIB));
+    for (const body of [padded(16 * MIB), gzipSync(padded(16 * MIB))]) {
+      const refused = await post(body);
+      expect([refused.status, refused.headers.get('retry-after')]).toEqual([429, '1']);
+    }
+    expect((await post(padded(100))).status).toBe(202);
+    expect((await post('SELECT 1'.padEnd(1000), '/sql')).status).toBe(200);
+
+    const [reply] = await once(held.pop()!.end(), 'response');
+    expect(reply.resume().statusCode).toBe(202);
+    for (const sending of held) sending.destroy();
+    await eventually(async () => {
+      const replies = await Promise.all(held.map(() => post(padded(16 * MIB))));
+      expect(replies.map(({ status }) => status)).toEqual(held.map(() => 202));
+    });
+  });
+
+  it('refuses a body past 16 MiB whose length was not declared', async () => {
+    const sending = await begin(16 * MIB);
+    const [reply] = await once(sending.end(' '), 'response');
+    expect(reply.resume().statusCode).toBe(413);
+  });
+});
