@@ -20,8 +20,9 @@ export type StreamLog = Pick<Log, 'read' | 'extents'>;
 /** A filter that matches little must not make one request read a whole log. */
 const MAX_SCANNED = 50_000;
 const LOG_TIMEOUT_MS = 10_000;
-/** A waiting reader looks again this often, so that it holds no connection to the log. */
-const POLL_MS = 200;
+/** A waiting reader looks again, ever less often, so that it holds no connection to the log. */
+const FIRST_POLL_MS = 10;
+const LONGEST_POLL_MS = 150;
 
 /** The records after the query's cursor. It waits only while there is nothing left to read. */
 export async function readPage<S extends Stream>(
@@ -35,13 +36,13 @@ export async function readPage<S extends Stream>(
   const given = query.cursor ? parseCursor(stream, query.cursor) : undefined;
   let extents = await measure();
   const cursor = given ?? cursorAt(stream, query.from, extents);
-  for (;;) {
+  for (let pollMs = FIRST_POLL_MS; ; pollMs = Math.min(2 * pollMs, LONGEST_POLL_MS)) {
     checkCursor(cursor, extents);
     const before = structuredClone(cursor);
     const page = await fill(log, stream, cursor, extents, query);
     const leftMs = deadline - performance.now();
     const isDone = page.items.length > 0 || page.more || leftMs <= 0 || signal.aborted;
-    if (!isDone) await pause(Math.min(POLL_MS, leftMs), signal);
+    if (!isDone) await pause(Math.min(pollMs, leftMs), signal);
     // A read passes over deleted entries in silence, and retention may have run just before it.
     extents = await measure();
     checkCursor(before, extents);
