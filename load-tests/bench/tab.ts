@@ -9,6 +9,7 @@ import { cpuSecondsOf, familyOf } from './resources.js';
 import { LagMeter } from './traffic/lag-meter.js';
 import { postEvents } from './traffic/post.js';
 import { TAB_RATE, TabTraffic, type TabEpisode } from './traffic/tab-traffic.js';
+import { checkTotals } from './traffic/totals.js';
 
 const SECONDS = 300;
 const PERIODS = 5;
@@ -46,7 +47,7 @@ export const bench: Benchmark = (print, scale) =>
         };
         const periods = await load.during(measuring);
         const drain = (await seconds(() => load.drain())) - WINDOW_SECONDS;
-        await load.traffic.verify(load.client);
+        await checkTotals(load.client, load.traffic.sent);
         const { episodes } = load.traffic.sent;
         print(`all ${whole(episodes)} were in SQL ${drain.toFixed(1)} s after the last window`);
         const rates = periods.map(({ rate }) => rate);

@@ -13,7 +13,9 @@ export function tokensOf(count: number, random: Random): number[] {
 
 /** A server reports 32-bit floats with all their digits, and most are near zero. */
 export function logprobsOf(count: number, random: Random): number[] {
-  return Array.from({ length: count }, () => Math.fround(-4 * random() ** 4));
+  return Array.from({ length: count }, () =>
+    Math.fround(-4 * random() * random() * random() * random()),
+  );
 }
 
 /** Shaped as a UUID, and as scattered. */

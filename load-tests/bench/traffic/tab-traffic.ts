@@ -1,9 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import type { Client } from '../../../libs/client/client.js';
 import { seededRandom } from '../../../libs/model/random.js';
-import { check } from '../benchmark.js';
 import { logprobsOf } from '../tokens.js';
 import { TokenText } from './token-text.js';
+import type { Totals } from './totals.js';
 
 /** Cursor's 400 million requests a day. */
 export const TAB_RATE = 4630;
@@ -21,7 +20,7 @@ export interface TabEpisode {
 
 /** Completions, each in a conversation of its own, as lines of JSON. It keeps their totals. */
 export class TabTraffic {
-  readonly sent = { episodes: 0, reward: 0, tokens: 0 };
+  readonly sent: Totals = { episodes: 0, reward: 0, tokens: 0 };
   private readonly random = seededRandom('tab');
   private readonly text = new TokenText(this.random);
   private readonly logprobs = Array.from({ length: 50_000 }, () =>
@@ -47,17 +46,6 @@ export class TabTraffic {
 
   closes(episodes: TabEpisode[]): Buffer {
     return linesOf(episodes, () => '"type":"close"');
-  }
-
-  /** Throws unless SQL shows each episode once, trainable, with its reward and its tokens. */
-  async verify(client: Client): Promise<void> {
-    const [found] = await client.rows(
-      `SELECT count() AS episodes, sum(reward) AS reward,
-         (SELECT sum(arraySum(prompt_tokens) + arraySum(completion_tokens)) FROM inferences) AS tokens
-       FROM episodes WHERE status = 'ready'`,
-    );
-    const [ours, theirs] = [JSON.stringify(this.sent), JSON.stringify(found)];
-    check(ours === theirs, `sent ${ours}, but SQL has ${theirs}`);
   }
 
   private inference(episode: TabEpisode): Buffer[] {
