@@ -4,3 +4,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 export async function pause(ms: number, signal: AbortSignal): Promise<void> {
   await sleep(ms, undefined, { signal }).catch(() => undefined);
 }
+
+/**
+ * The wait until the next whole period, but at least a tenth of one. Idle loops that wake together
+ * share the cost of waking, which is most of their cost.
+ */
+export function untilMultipleOf(periodMs: number): number {
+  const least = periodMs / 10;
+  return least + periodMs - ((performance.now() + least) % periodMs);
+}

@@ -4,6 +4,7 @@ import type { FollowUp } from '../follow-ups/features.js';
 import type { Claim, Entry } from '../log/log.js';
 import { deadLetter, toMessage } from '../log/topics.js';
 import { eventOf } from '../log/usage.js';
+import { untilMultipleOf } from '../processes/pause.js';
 import type { AnyRecord } from '../records/codec.js';
 import type { ObservedSignal, Tick } from '../records/types.js';
 import { definePolicy } from '../rewards/policy.js';
@@ -39,11 +40,11 @@ export async function scorePartition(
       ? await scoreEntries(entries, scoring, claim.signal)
       : [tick(time, scoring)];
     if (last) offset = last.offset + 1;
-    waitMs = last ? BUSY_TICK_MS : IDLE_TICK_MS;
     await claim.commit(
       { offset },
       records.map((record) => toMessage(record, claim.partition)),
     );
+    waitMs = last ? BUSY_TICK_MS : untilMultipleOf(IDLE_TICK_MS);
   }
 }
 

@@ -1,5 +1,5 @@
 import kafkajs from 'kafkajs';
-import { pause } from '../../processes/pause.js';
+import { pause, untilMultipleOf } from '../../processes/pause.js';
 import { assign } from './assignment.js';
 import { until, type Cluster } from './cluster.js';
 import { isAnswer } from './failures.js';
@@ -83,7 +83,7 @@ export class Membership {
       if (leftMs <= 0) return;
       this.renewLease(leftMs);
       this.owner.own(this.owned);
-      await pause(Math.min(sessionMs / 4, LONGEST_HEARTBEAT_MS), signal);
+      await pause(untilMultipleOf(Math.min(sessionMs / 4, LONGEST_HEARTBEAT_MS)), signal);
     } catch (error) {
       if (!isAnswer(error, ...REJOIN)) throw error;
       this.shared = undefined;

@@ -65,6 +65,16 @@ export class Reader {
     waitMs: number,
     signal?: AbortSignal,
   ): Promise<Page | undefined> {
+    const deadline = performance.now() + waitMs;
+    for (let leftMs = waitMs; leftMs > 0; leftMs = deadline - performance.now()) {
+      const page = await within(this.longPoll(at, offset), leftMs, signal);
+      if (!page || page.next > offset) return page;
+    }
+    return undefined;
+  }
+
+  /** Undefined if it failed. */
+  private longPoll(at: TopicPartition, offset: number): Promise<Page | undefined> {
     const name = `${at.topic}/${at.partition}@${offset}`;
     let poll = this.longPolls.get(name);
     if (!poll) {
@@ -73,8 +83,7 @@ export class Reader {
         .finally(() => this.longPolls.delete(name));
       this.longPolls.set(name, poll);
     }
-    const page = await within(poll, waitMs, signal);
-    return page && page.next > offset ? page : undefined;
+    return poll;
   }
 
   /** Like `fetch`, but an offset outside the partition gives an empty page that says where to go. */
