@@ -32,6 +32,7 @@ export function arrivalOf(episode: OpenEpisode): number {
 
 /** By the client's time, so that a reordering on the way changes nothing. Ties go by the log. */
 export function inClientOrder<O extends { at: number }>(arrivals: Arrival<O>[]): O[] {
+  if (arrivals.length === 1) return [arrivals[0]!.observation];
   return arrivals
     .toSorted((a, b) => a.observation.at - b.observation.at || a.order - b.order)
     .map(({ observation }) => observation);

@@ -23,71 +23,148 @@ export interface Score {
 }
 
 export function summarise(episode: ClosedEpisode): Summary {
-  const inferences = inClientOrder(episode.inferences).sort(
-    (a, b) => (a.sequence ?? 0) - (b.sequence ?? 0),
-  );
-  const signals = inClientOrder(episode.signals);
-  const ofType = (type: ObservedSignal['signal']): ObservedSignal[] =>
-    signals.filter(({ signal }) => signal === type);
-  const firstGiven = <K extends keyof ObservedInference>(key: K): ObservedInference[K] | null =>
-    inferences.find((inference) => inference[key] !== null)?.[key] ?? null;
-
+  const inferences = inClientOrder(episode.inferences);
+  if (inferences.length > 1) inferences.sort((a, b) => (a.sequence ?? 0) - (b.sequence ?? 0));
   const first = inferences[0]!;
+  const served = totalOf(inferences);
+  const seen = tally(inClientOrder(episode.signals));
   // An arm means something only in the stage that it was drawn in.
   const assigned = inferences.find(({ arm }) => arm !== null);
-  const calls = ofType('tool_call');
-  const suggestion = ofType('suggestion').at(-1)?.outcome ?? null;
-  const latencies = inferences.flatMap(({ latency_ms }) => latency_ms ?? []);
-  const followUps = ofType('follow_up').flatMap(({ value }) => value ?? []);
-  const ids = new Set(inferences.map(({ id }) => id));
+  const { edit_persistence, edit_size } = persistenceOf(seen.checks);
+  const ids = inferences.length > 1 ? [...new Set(inferences.map(({ id }) => id))] : [first.id];
   return {
     conversation_id: episode.conversationId,
     episode_id: episode.episodeId,
     policy: episode.definition.policy,
     checkpoint: first.checkpoint,
-    user_id: firstGiven('user_id'),
-    scope: firstGiven('scope'),
+    user_id: served.user_id,
+    scope: served.scope,
     source: first.source,
-    group_id: firstGiven('group_id'),
-    rollout_id: assigned ? assigned.rollout_id : firstGiven('rollout_id'),
+    group_id: served.group_id,
+    rollout_id: assigned ? assigned.rollout_id : served.rollout_id,
     arm: assigned?.arm ?? null,
-    attributes: Object.fromEntries(inferences.flatMap((i) => Object.entries(i.attributes))),
+    attributes: served.attributes,
     started_at: first.at,
     arrived_at: arrivalOf(episode),
     closed_at: episode.closing.time,
     close_reason: episode.closing.reason,
-    ...persistenceOf(ofType('edit_check')),
-    dissatisfied: followUps.length > 0 ? followUps.reduce((a, b) => Math.max(a, b)) : null,
-    edits: ofType('edit').length,
-    tool_calls: calls.length,
-    invalid_tool_calls: calls.filter(({ outcome }) => outcome === 'invalid').length,
-    declined_tool_calls: calls.filter(({ outcome }) => outcome === 'declined').length,
+    edit_persistence,
+    edit_size,
+    dissatisfied: seen.dissatisfied,
+    edits: seen.edits,
+    tool_calls: seen.calls,
+    invalid_tool_calls: seen.invalidCalls,
+    declined_tool_calls: seen.declinedCalls,
     ended_on_invalid_call: endsOnInvalidCall(episode, inferences),
-    latency_ms: latencies.length > 0 ? sum(latencies) : null,
-    completion_length: sum(inferences.map(({ completion_length }) => completion_length)),
+    latency_ms: served.latency_ms,
+    completion_length: served.completion_length,
     reply: inferences.at(-1)!.reply,
-    suggestion_outcome: suggestion,
-    excluded_reason: exclusionOf(inferences, signals, suggestion),
-    inference_ids: [...ids],
-    feedback: ofType('feedback').flatMap(({ name, value, refers_to }) =>
-      name === null || value === null
-        ? []
-        : {
-            name,
-            value,
-            inference_id: refers_to !== null && ids.has(refers_to) ? refers_to : null,
-          },
-    ),
+    suggestion_outcome: seen.suggestion,
+    excluded_reason: exclusionOf(inferences, seen),
+    inference_ids: ids,
+    feedback: scoresOf(seen.feedback, ids),
   };
 }
 
+type Total = Pick<
+  Reward,
+  | 'user_id'
+  | 'scope'
+  | 'group_id'
+  | 'rollout_id'
+  | 'attributes'
+  | 'latency_ms'
+  | 'completion_length'
+>;
+
+/** The first label that was given, the last value of each attribute, and the sums. */
+function totalOf(inferences: ObservedInference[]): Total {
+  const total: Total = {
+    user_id: null,
+    scope: null,
+    group_id: null,
+    rollout_id: null,
+    attributes:
+      inferences.length === 1
+        ? inferences[0]!.attributes
+        : Object.fromEntries(inferences.flatMap(({ attributes }) => Object.entries(attributes))),
+    latency_ms: null,
+    completion_length: 0,
+  };
+  for (const inference of inferences) {
+    total.user_id ??= inference.user_id;
+    total.scope ??= inference.scope;
+    total.group_id ??= inference.group_id;
+    total.rollout_id ??= inference.rollout_id;
+    if (inference.latency_ms !== null)
+      total.latency_ms = (total.latency_ms ?? 0) + inference.latency_ms;
+    total.completion_length += inference.completion_length;
+  }
+  return total;
+}
+
+interface Tally {
+  calls: number;
+  invalidCalls: number;
+  declinedCalls: number;
+  edits: number;
+  dissatisfied: number | null;
+  suggestion: string | null;
+  isPrivate: boolean;
+  /** Those that measured something. */
+  checks: ObservedSignal[];
+  feedback: ObservedSignal[];
+}
+
+function tally(signals: ObservedSignal[]): Tally {
+  const seen: Tally = {
+    calls: 0,
+    invalidCalls: 0,
+    declinedCalls: 0,
+    edits: 0,
+    dissatisfied: null,
+    suggestion: null,
+    isPrivate: false,
+    checks: [],
+    feedback: [],
+  };
+  for (const observed of signals) {
+    const { signal, outcome, value } = observed;
+    seen.isPrivate ||= observed.private;
+    if (signal === 'tool_call') {
+      seen.calls++;
+      if (outcome === 'invalid') seen.invalidCalls++;
+      if (outcome === 'declined') seen.declinedCalls++;
+    } else if (signal === 'edit') seen.edits++;
+    else if (signal === 'suggestion') seen.suggestion = outcome;
+    else if (value === null) continue;
+    else if (signal === 'follow_up')
+      seen.dissatisfied = Math.max(seen.dissatisfied ?? value, value);
+    else if (signal === 'edit_check') seen.checks.push(observed);
+    else if (signal === 'feedback') seen.feedback.push(observed);
+  }
+  return seen;
+}
+
+function scoresOf(feedback: ObservedSignal[], inferenceIds: string[]): Score[] {
+  if (feedback.length === 0) return [];
+  const steps = new Set<string | null>(inferenceIds);
+  return feedback.flatMap(({ name, value, refers_to }) =>
+    name === null
+      ? []
+      : { name, value: value!, inference_id: steps.has(refers_to) ? refers_to : null },
+  );
+}
+
+const UNCHECKED = { edit_persistence: null, edit_size: null };
+
 /** The weighted mean of each edit's latest check. */
 function persistenceOf(checks: ObservedSignal[]): Pick<Reward, 'edit_persistence' | 'edit_size'> {
-  const measured = checks.filter(({ value }) => value !== null);
-  const latest = [...new Map(measured.map((check) => [check.refers_to, check])).values()];
+  if (checks.length === 0) return UNCHECKED;
+  const latest = [...new Map(checks.map((check) => [check.refers_to, check])).values()];
   // Weights are scaled by the largest, so that their sum cannot overflow.
   const largest = latest.reduce((most, { weight }) => Math.max(most, weight ?? 1), 0);
-  if (largest === 0) return { edit_persistence: null, edit_size: null };
+  if (largest === 0) return UNCHECKED;
   const weights = latest.map(({ weight }) => (weight ?? 1) / largest);
   const isSized = latest.every(({ weight }) => weight !== null);
   return {
@@ -101,23 +178,29 @@ function persistenceOf(checks: ObservedSignal[]): Pick<Reward, 'edit_persistence
 
 function exclusionOf(
   inferences: ObservedInference[],
-  signals: ObservedSignal[],
-  suggestion: string | null,
+  { isPrivate, suggestion }: Tally,
 ): string | null {
   // This comes first, so that no other reason can hide it from a reader of the rewards.
-  const isPrivate =
-    signals.some((signal) => signal.private) ||
-    inferences.some(({ untrainable }) => untrainable === 'private');
-  if (isPrivate) return 'private';
+  if (isPrivate || inferences.some(({ untrainable }) => untrainable === 'private'))
+    return 'private';
   if (suggestion === 'superseded') return 'superseded';
   const untrainable = inferences.find((inference) => inference.untrainable)?.untrainable;
   // An export takes `imported` for an episode with nothing else wrong.
   if (untrainable === 'imported' && lacksPrefix(inferences)) return 'missing_prefix';
   if (untrainable) return untrainable;
-  const servers = new Set(inferences.map(({ policy, checkpoint }) => `${policy} ${checkpoint}`));
-  if (servers.size > 1) return 'mixed_checkpoints';
-  const numbers = [...new Set(inferences.flatMap(({ sequence }) => sequence ?? []))];
-  const start = numbers[0] === 0 ? 0 : 1;
-  if (numbers.some((number, index) => number !== start + index)) return 'lost_call';
+  const { policy, checkpoint } = inferences[0]!;
+  if (inferences.some((other) => other.policy !== policy || other.checkpoint !== checkpoint)) {
+    return 'mixed_checkpoints';
+  }
+  if (skipsNumber(inferences)) return 'lost_call';
   return lacksPrefix(inferences) ? 'missing_prefix' : null;
+}
+
+/** Calls are numbered from 0 or from 1, and a number may repeat. */
+function skipsNumber(inSequence: ObservedInference[]): boolean {
+  let last = 0;
+  for (const { sequence } of inSequence) {
+    if (sequence !== null && sequence !== last && sequence !== ++last) return true;
+  }
+  return false;
 }

@@ -15,13 +15,46 @@ export function checkDefinition({ policy, terms }: PolicyDefined): void {
 /** Prices an episode under the definition that it carries. */
 export function reward(episode: ClosedEpisode): Reward {
   const { definition } = episode;
-  const { feedback, ...summary } = summarise(episode);
+  const summary = summarise(episode);
+  const priced = price(summary, definition);
   const isLeftOut = summary.ended_on_invalid_call && definition.on_invalid_call === 'exclude';
+  // Spelt out, since spreading this many fields costs more than working them out.
   return {
     type: 'reward',
     revision: 0,
-    ...summary,
-    ...price({ ...summary, feedback }, definition),
+    conversation_id: summary.conversation_id,
+    episode_id: summary.episode_id,
+    policy: summary.policy,
+    checkpoint: summary.checkpoint,
+    user_id: summary.user_id,
+    scope: summary.scope,
+    source: summary.source,
+    group_id: summary.group_id,
+    rollout_id: summary.rollout_id,
+    arm: summary.arm,
+    attributes: summary.attributes,
+    started_at: summary.started_at,
+    arrived_at: summary.arrived_at,
+    closed_at: summary.closed_at,
+    close_reason: summary.close_reason,
+    edit_persistence: summary.edit_persistence,
+    edit_size: summary.edit_size,
+    dissatisfied: summary.dissatisfied,
+    edits: summary.edits,
+    tool_calls: summary.tool_calls,
+    invalid_tool_calls: summary.invalid_tool_calls,
+    declined_tool_calls: summary.declined_tool_calls,
+    ended_on_invalid_call: summary.ended_on_invalid_call,
+    latency_ms: summary.latency_ms,
+    completion_length: summary.completion_length,
+    reply: summary.reply,
+    suggestion_outcome: summary.suggestion_outcome,
+    inference_ids: summary.inference_ids,
+    reward: priced.reward,
+    terms: priced.terms,
+    measures: priced.measures,
+    step_rewards: priced.step_rewards,
+    reward_version: priced.reward_version,
     excluded_reason: summary.excluded_reason ?? (isLeftOut ? 'invalid_tool_call' : null),
   };
 }
@@ -45,7 +78,7 @@ export function price(episode: Observed, definition: RewardDefinition): Price {
     reward: forfeits ? minimum : Math.max(total, minimum),
     terms,
     measures,
-    step_rewards: creditSteps(episode.feedback, definition),
+    step_rewards: episode.feedback.length > 0 ? creditSteps(episode.feedback, definition) : {},
     reward_version,
   };
 }
