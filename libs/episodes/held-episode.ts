@@ -8,14 +8,14 @@ export interface Received<O> extends Arrival<O> {
 }
 
 interface Packed {
-  /** The bytes, one to a character: a third of the objects' size, and nothing for a collector to walk. */
-  text: string;
+  /** Packed, it is the bytes, one to a character: a third of the objects' size, and nothing for a collector to walk. */
+  content: string | ObservedInference | ObservedSignal;
   time: number;
   order: number;
   earlier: Packed | null;
 }
 
-/** An open episode. Its observations stay packed until it closes. */
+/** An open episode. Among many, its observations stay packed until it closes. */
 export class HeldEpisode {
   readonly conversationId: string;
   readonly episodeId: string;
@@ -29,6 +29,7 @@ export class HeldEpisode {
     first: Received<ObservedInference>,
     /** The definition that it began under. */
     readonly definition: PolicyDefined,
+    private readonly packs: boolean,
   ) {
     this.conversationId = first.observation.conversation_id;
     this.episodeId = first.observation.episode_id;
@@ -46,15 +47,19 @@ export class HeldEpisode {
 
   add({ observation, bytes, time, order }: Received<ObservedInference | ObservedSignal>): void {
     if (observation.type === 'observed_inference') this.lastInferenceAt = time;
-    this.newest = { text: bytes.toString('latin1'), time, order, earlier: this.newest };
+    const content = this.packs ? bytes.toString('latin1') : observation;
+    this.newest = { content, time, order, earlier: this.newest };
   }
 
   close(closing: Closing): ClosedEpisode {
     const inferences: Arrival<ObservedInference>[] = [];
     const signals: Arrival<ObservedSignal>[] = [];
     for (let packed = this.newest; packed; packed = packed.earlier) {
-      const { text, time, order } = packed;
-      const observation = decode('observations', Buffer.from(text, 'latin1'));
+      const { content, time, order } = packed;
+      const observation =
+        typeof content === 'string'
+          ? decode('observations', Buffer.from(content, 'latin1'))
+          : content;
       if (observation.type === 'observed_inference') inferences.push({ observation, time, order });
       else if (observation.type === 'observed_signal') signals.push({ observation, time, order });
     }

@@ -2,6 +2,9 @@ import type { ObservedInference, PolicyDefined } from '../records/types.js';
 import { HeldEpisode, type Received } from './held-episode.js';
 import { Line, type Place } from './line.js';
 
+/** So few take little memory as objects, and are then spared a second decoding. */
+const UNPACKED = 2000;
+
 /**
  * The episodes of one policy with the same window and maximum age. Time only moves on, so each of
  * the two lines is in order of one kind of deadline, with no sorting.
@@ -21,8 +24,9 @@ class Listed extends HeldEpisode {
     first: Received<ObservedInference>,
     definition: PolicyDefined,
     readonly lane: Lane,
+    packs: boolean,
   ) {
-    super(first, definition);
+    super(first, definition, packs);
     this.byArrival = lane.byArrival.join(this);
     this.byLastInference = lane.byLastInference.join(this);
   }
@@ -52,7 +56,7 @@ export class OpenEpisodes {
   }
 
   open(first: Received<ObservedInference>, definition: PolicyDefined): void {
-    const episode = new Listed(first, definition, this.laneOf(definition));
+    const episode = new Listed(first, definition, this.laneOf(definition), this.size >= UNPACKED);
     const { conversationId, episodeId } = episode;
     const others = this.byConversation.get(conversationId);
     if (!others) this.byConversation.set(conversationId, episode);
