@@ -221,6 +221,6 @@ export class EpisodeFold {
     text: string,
     since = this.now,
   ): void {
-    memory.set(conversationId, id, text, this.now, since + this.limits.dedup_horizon_ms);
+    memory.set(conversationId, id, text, since + this.limits.dedup_horizon_ms);
   }
 }

@@ -18,7 +18,7 @@ describe('the memory of ids', () => {
       if (memory.get(conversation, id, now) !== expected) answers.wrong++;
       if (known) answers[expected === undefined ? 'forgotten' : 'remembered']++;
       const entry = { text: texts[pick(texts.length)]!, expiresAt: now + pick(40_000) };
-      memory.set(conversation, id, entry.text, now, entry.expiresAt);
+      memory.set(conversation, id, entry.text, entry.expiresAt);
       plain.set(`${conversation} ${id}`, entry);
       memory.sweep(now);
     }
@@ -37,7 +37,7 @@ describe('the memory of ids', () => {
       ['c', 'ab'],
       ['ab', 'c\x01'],
     ] as const;
-    pairs.forEach(([conversation, id], index) => memory.set(conversation, id, `${index}`, 0, 1));
+    pairs.forEach(([conversation, id], index) => memory.set(conversation, id, `${index}`, 1));
     expect(pairs.map(([conversation, id]) => memory.get(conversation, id, 0)).join('')).toBe(
       '0123456',
     );
