@@ -28,6 +28,7 @@ const tiny = await startSampler({ modelDir: TINY_CODE, port: 0, logger });
 // As the page's reader would: with nothing but the address of a server.
 const page = new DocExamples('docs/proxy.md');
 expect(page.config('url:').policies.get('default')!.mode).toBe('observe');
+expect(page.config('whole_prompts:').policies.get('default')!.whole_prompts).toBe(true);
 const explore = page.config('explore:').policies.get('tab')!.explore;
 const pipeline = await runPipeline({
   model: { url: sampler.url },

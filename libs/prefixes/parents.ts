@@ -40,7 +40,9 @@ export class Parents {
     const kept = parents.filter((_, index) => bytesOf(parents.slice(0, index + 1)) <= half);
     if (kept.length === 0) return;
     if (this.youngBytes + bytesOf(kept) > half) {
-      [this.old, this.young, this.youngBytes] = [this.young, new Map(), 0];
+      this.old = this.young;
+      this.young = new Map();
+      this.youngBytes = 0;
     }
     this.young.set(episode, kept);
     this.youngBytes += bytesOf(kept);

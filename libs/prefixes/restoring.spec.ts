@@ -137,9 +137,8 @@ function conversations(faults: number): fc.Arbitrary<object[]> {
 }
 
 it('agrees with brute force on every prompt, exclusion and batch row', async () => {
-  const seed = Number(process.env.SEED ?? 1);
   const drawn = [0, 2, 15].flatMap((faults) =>
-    fc.sample(conversations(faults), { numRuns: 100, seed }),
+    fc.sample(conversations(faults), { numRuns: 100, seed: 1 }),
   );
   const sent = drawn.map((events, at) => events.map((event) => inference(`random-${at}`, event)));
   // In several inserts that are never merged, so that a duplicate lies beside its first copy.

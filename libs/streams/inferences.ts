@@ -17,7 +17,10 @@ export function readServed(
   client: ClickHouseClient,
   rewards: Reward[],
 ): Promise<Map<Reward, Served[]>> {
-  return lookUp<Served>(client, rewards, `id, ${SERVED.join(', ')}`, 'inferences');
+  // A lone call has no parent, and to plan the restoring of prompts takes a tenth of a second.
+  const areLone = rewards.every(({ inference_ids }) => inference_ids.length === 1);
+  const view = areLone ? 'sent_inferences' : 'inferences';
+  return lookUp<Served>(client, rewards, `id, ${SERVED.join(', ')}`, view);
 }
 
 /** Each reward's rows of a view, in the order of its `inference_ids`. */

@@ -32,37 +32,9 @@ FROM raw_inferences AS raw FINAL;
 -- A recursive query would take no filter from its reader, so the walk is a fold. No lambda in this
 -- file may use an array from outside it: ClickHouse would copy that once for each element.
 CREATE OR REPLACE VIEW raw_prompt_trees AS
-WITH
-    length(ids) AS size,
-    arraySlice(arrayEnumerateDense(arrayConcat(ids, parent_ids)), size + 1) AS by_id,
-    arraySlice(
-        arrayEnumerateDense(arrayConcat(ids, parent_ids), arrayConcat(checksums, parent_checksums)), size + 1
-    ) AS by_checksum,
-    arrayMap((checksum, a, b) -> if(checksum = '', a, b), parent_checksums, by_id, by_checksum) AS parents,
-    -- `waiting` is the depth of each inference whose parent has been visited, and itself not yet.
-    (waiting -> indexOf(waiting, greatest(arrayMax(waiting), 1))) AS deepest,
-    ((parent_of, waiting, places, depths, next, depth, place) -> (
-        parent_of,
-        arrayMap(
-            (node, parent, own) -> toUInt32(multiIf(node = next, 0, parent = next, depth + 1, own)),
-            arrayEnumerate(waiting), parent_of, waiting
-        ),
-        arrayMap((node, own) -> if(node = next, place, own), arrayEnumerate(places), places),
-        arrayPushBack(depths, depth)
-    )) AS visit,
-    arrayFold(
-        (state, place) -> visit(state.1, state.2, state.3, state.4, deepest(state.2), arrayMax(state.2), place),
-        arrayEnumerate(ids),
-        (
-            parents,
-            arrayMap(parent -> toUInt32(parent = ''), parent_ids),
-            arrayMap(node -> toUInt32(size + node), arrayEnumerate(ids)),
-            emptyArrayUInt32()
-        )
-    ) AS walk,
-    (items -> arraySort((item, place) -> place, items, walk.3)) AS walked
+WITH (items -> arraySort((item, place) -> place, items, walk.3)) AS walked
 SELECT
-    conversation_id AS conversation,
+    conversation,
     episode,
     walked(ids) AS nodes,
     walk.4 AS depths,
@@ -71,37 +43,63 @@ SELECT
     walked(text_starts) AS text_starts_at,
     walked(text_pieces) AS texts
 FROM (
-    -- Without its prompt, nobody knows where a completion lies. A private one keeps only its lengths.
     WITH
-        if(private, 0, ifNull(prefix_length, 0)) AS token_start,
-        arrayConcat(prompt_tokens, prompt_suffix_tokens) AS sent
-    SELECT
-        conversation_id,
-        episode_id AS episode,
-        groupArray(id) AS ids,
-        groupArray(ifNull(parent_id, '')) AS parent_ids,
-        groupArray(ifNull(toString(checksum), '')) AS checksums,
-        groupArray(ifNull(toString(parent_checksum), '')) AS parent_checksums,
-        groupArray(token_start) AS token_starts,
-        groupArray(if(token_start = 0 AND empty(sent), [], arrayConcat(sent, completion_tokens))) AS token_pieces,
-        groupArray(if(private, 0, ifNull(text_prefix_bytes, 0))) AS text_starts,
-        groupArray(coalesce(prompt_text, prompt_suffix_text, '')) AS text_pieces
-    FROM sent_inferences AS raw
-    LEFT SEMI JOIN (
-        SELECT DISTINCT conversation_id FROM raw_inferences WHERE length(ifNull(parent_id, '')) > 0
-    ) AS linked USING (conversation_id)
-    GROUP BY conversation_id, episode
-    HAVING count(parent_id) > 0
-    SETTINGS max_bytes_before_external_group_by = 268435456
+        length(ids) AS size,
+        arrayConcat(ids, parent_ids) AS names,
+        arraySlice(arrayEnumerateDense(names), size + 1) AS by_id,
+        arraySlice(arrayEnumerateDense(names, arrayConcat(checksums, parent_checksums)), size + 1) AS by_checksum,
+        -- `waiting` is the depth of each inference whose parent has been visited, and itself not yet.
+        (waiting -> indexOf(waiting, greatest(arrayMax(waiting), 1))) AS deepest,
+        ((parents, waiting, places, depths, next, depth, place) -> (
+            parents,
+            arrayMap(
+                (node, parent, own) -> toUInt32(multiIf(node = next, 0, parent = next, depth + 1, own)),
+                arrayEnumerate(waiting), parents, waiting
+            ),
+            arrayMap((node, own) -> if(node = next, place, own), arrayEnumerate(places), places),
+            arrayPushBack(depths, depth)
+        )) AS visit
+    SELECT *, arrayFold(
+        (state, place) -> visit(state.1, state.2, state.3, state.4, deepest(state.2), arrayMax(state.2), place),
+        arrayEnumerate(ids),
+        (
+            arrayMap((checksum, a, b) -> if(checksum = '', a, b), parent_checksums, by_id, by_checksum),
+            arrayMap(parent -> toUInt32(parent = ''), parent_ids),
+            arrayMap(node -> toUInt32(size + node), arrayEnumerate(ids)),
+            emptyArrayUInt32()
+        )
+    ) AS walk
+    FROM (
+        -- Without its prompt, nobody knows where a completion lies. A private one has kept its lengths.
+        WITH
+            if(private, 0, ifNull(prefix_length, 0)) AS token_start,
+            arrayConcat(prompt_tokens, prompt_suffix_tokens) AS sent
+        SELECT
+            conversation_id AS conversation,
+            episode_id AS episode,
+            groupArray(id) AS ids,
+            groupArray(ifNull(parent_id, '')) AS parent_ids,
+            groupArray(ifNull(toString(checksum), '')) AS checksums,
+            groupArray(ifNull(toString(parent_checksum), '')) AS parent_checksums,
+            groupArray(token_start) AS token_starts,
+            groupArray(if(token_start = 0 AND empty(sent), [], arrayConcat(sent, completion_tokens))) AS token_pieces,
+            groupArray(if(private, 0, ifNull(text_prefix_bytes, 0))) AS text_starts,
+            groupArray(coalesce(prompt_text, prompt_suffix_text, '')) AS text_pieces
+        FROM sent_inferences AS raw
+        LEFT SEMI JOIN (
+            SELECT DISTINCT conversation_id FROM raw_inferences WHERE length(ifNull(parent_id, '')) > 0
+        ) AS linked USING (conversation_id)
+        GROUP BY conversation_id, episode_id
+        HAVING count(parent_id) > 0
+        SETTINGS max_bytes_before_external_group_by = 268435456
+    )
 );
 
--- The inferences that name a parent. A prompt that cannot be restored is empty, and its text is null.
-CREATE OR REPLACE VIEW raw_restored AS
+-- What each inference's ancestors give of its prompt. It is too short if one of them lacks its share.
+CREATE OR REPLACE VIEW raw_prefixes AS
 WITH
-    indexOf(tree.nodes, id) AS place,
-    tree.depths[place] AS depth,
     -- Its ancestors are the last of each lesser depth before it.
-    arraySlice(tree.depths, 1, place) AS before,
+    arraySlice(depths, 1, place) AS before,
     arrayMap(
         (other, nth) -> nth = 1 AND other <= depth,
         before, arrayReverse(arrayEnumerateUniq(arrayReverse(before)))
@@ -109,36 +107,52 @@ WITH
     (items -> arrayFilter((item, is_on) -> is_on, arraySlice(items, 1, place), on_path)) AS along,
     -- An ancestor gives what lies between its own start and the least start below it.
     (numbers -> arrayMap(minus, numbers, arrayCumSumNonNegative(arrayDifference(numbers)))) AS running_least,
-    (starts -> arrayReverse(arrayMap(negate, arrayDifference(running_least(arrayReverse(along(starts))))))) AS shares,
-    arrayFlatten(arrayMap(
-        (piece, share) -> arraySlice(piece, 1, share), along(tree.tokens), shares(tree.token_starts_at)
-    )) AS token_prefix,
-    arrayStringConcat(arrayMap(
-        (piece, share) -> substring(piece, 1, share), along(tree.texts), shares(tree.text_starts_at)
-    )) AS text_prefix,
-    depth > 0 AND NOT private AS is_linked
+    (starts -> arrayReverse(arrayMap(negate, arrayDifference(running_least(arrayReverse(along(starts))))))) AS shares
 SELECT
-    raw.* REPLACE (
+    conversation,
+    episode,
+    node,
+    depth > 0 AS is_reached,
+    arrayFlatten(
+        arrayMap((piece, share) -> arraySlice(piece, 1, share), along(tokens), shares(token_starts_at))
+    ) AS token_prefix,
+    arrayStringConcat(
+        arrayMap((piece, share) -> substring(piece, 1, share), along(texts), shares(text_starts_at))
+    ) AS text_prefix
+FROM (
+    SELECT *, node, depth, nth_node FROM raw_prompt_trees
+    ARRAY JOIN nodes AS node, depths AS depth, arrayEnumerate(nodes) AS nth_node
+    SETTINGS max_block_size = 65409
+)
+-- Each row is about to get a copy of its tree. This cuts the rows into blocks of a few.
+ARRAY JOIN [nth_node] AS place
+SETTINGS max_block_size = 8;
+
+-- A prompt that cannot be restored is empty, and its text is null. Unlike a join, the subquery is
+-- dropped from a query that reads neither.
+CREATE OR REPLACE VIEW inferences AS
+SELECT * EXCEPT (text_prefix_bytes, checksum, parent_checksum, prompt_suffix_text, prompt_length)
+FROM (
+    SELECT * FROM sent_inferences WHERE parent_id IS NULL
+    UNION ALL
+    SELECT linked.* EXCEPT prefix REPLACE (
         multiIf(
-            text_prefix_bytes IS NULL, raw.prompt_text,
-            is_linked AND length(text_prefix) = text_prefix_bytes AND isValidUTF8(text_prefix),
-                concat(text_prefix, ifNull(prompt_suffix_text, '')),
+            text_prefix_bytes IS NULL, linked.prompt_text,
+            prefix.1 AND NOT private AND length(prefix.3) = text_prefix_bytes AND isValidUTF8(prefix.3),
+                concat(prefix.3, ifNull(prompt_suffix_text, '')),
             NULL
         ) AS prompt_text,
         if(
-            is_linked AND length(token_prefix) = prefix_length,
-            arrayConcat(token_prefix, prompt_suffix_tokens),
+            prefix.1 AND NOT private AND length(prefix.2) = prefix_length,
+            arrayConcat(prefix.2, prompt_suffix_tokens),
             []
         ) AS prompt_tokens
     )
-FROM raw_prompt_trees AS tree
-JOIN (SELECT * FROM sent_inferences WHERE length(ifNull(parent_id, '')) > 0) AS raw
-    ON tree.conversation = raw.conversation_id AND tree.episode = raw.episode_id
--- Each row gets a copy of its tree, and only rows of the left side can be joined a few at a time.
-SETTINGS query_plan_join_swap_table = 0, joined_block_split_single_row = 1, max_joined_block_size_rows = 64,
-    max_bytes_before_external_join = 268435456;
-
--- Whole prompts go past all of that.
-CREATE OR REPLACE VIEW inferences AS
-SELECT * EXCEPT (text_prefix_bytes, checksum, parent_checksum, prompt_suffix_text, prompt_length)
-FROM (SELECT * FROM sent_inferences WHERE parent_id IS NULL UNION ALL SELECT * FROM raw_restored);
+    FROM (
+        SELECT *, (
+            SELECT (is_reached, token_prefix, text_prefix) FROM raw_prefixes
+            WHERE conversation = sent.conversation_id AND episode = sent.episode_id AND node = sent.id
+        ) AS prefix
+        FROM (SELECT * FROM sent_inferences WHERE length(ifNull(parent_id, '')) > 0) AS sent
+    ) AS linked
+);
