@@ -7,4 +7,8 @@ ALTER TABLE raw_inferences
     MODIFY COLUMN prompt_suffix_tokens CODEC(T64),
     MODIFY COLUMN prompt_tokens CODEC(T64);
 
-ALTER TABLE raw_inferences MODIFY SETTING min_bytes_for_wide_part = 134217728;
+-- Merging more parts at once rewrites each row less often.
+ALTER TABLE raw_inferences
+    MODIFY SETTING min_bytes_for_wide_part = 134217728, merge_selector_base = 10, auto_statistics_types = '';
+
+ALTER TABLE raw_signals MODIFY SETTING merge_selector_base = 10, auto_statistics_types = '';
