@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import { InvalidArgumentError, type Command } from 'commander';
 import { audit } from '../../libs/audit/audit.js';
 import { hintFor } from '../../libs/errors/spelling.js';
@@ -16,6 +17,9 @@ interface StartOptions extends Configured {
 }
 
 async function start(options: StartOptions): Promise<void> {
+  // After one burst V8 takes a call's objects for long-lived, and from then on makes them in the old
+  // generation. There they keep each request and reply alive until a major collection, which stalls.
+  setFlagsFromString('--no-allocation-site-pretenuring');
   const { port, model, only } = options;
   const config = configOf(options, { port, model: { source: model } });
   keepLargeHeapTight();
