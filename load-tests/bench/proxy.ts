@@ -36,7 +36,7 @@ export const bench: Benchmark = (print, scale) =>
     withWorker(STUB, new AbortController().signal, async (stub: Worker<StubMethods>) => {
       const upstream = await stub.call('listen', undefined);
       const config = {
-        model: { url: upstream },
+        model: { url: upstream, logprobs_mode: 'processed' } as const,
         policies: { [MODEL]: { window: `${WINDOW_MS}ms` } },
       };
       return withProduct({ folder, config }, ({ url }) =>
