@@ -31,6 +31,9 @@ export interface Sample {
   condition: string;
 }
 
+/** A stage's start and an episode's arrival may be read from the clocks of two machines. */
+const SKEW_MS = 60_000;
+
 /**
  * The arms as they stand now. An episode counts only if it was assigned under the current split and
  * served as assigned. Pooling the stages of a ramp would compare one hour's users with another's.
@@ -38,7 +41,8 @@ export interface Sample {
 export function concurrentArms(release: Release, until: number): Sample {
   const condition = `ifNull(rollout_id, '') = {rollout_id:String}
     AND checkpoint = {served:Map(String, String)}[assumeNotNull(arm)]`;
-  const since = canaryOf(release) ? 0 : Math.max(release.liveSince, release.assignedSince);
+  const canary = canaryOf(release);
+  const since = canary ? canary.at - SKEW_MS : Math.max(release.liveSince, release.assignedSince);
   return { release, since, until, arm: 'arm', condition };
 }
 
@@ -49,13 +53,23 @@ export function againstHoldback(release: Release, since: number, until: number):
   return { release, since: Math.max(since, release.assignedSince), until, arm, condition };
 }
 
-/** First rewards alone: a later revision may count signals that newer episodes have yet to get. */
+const IN_SPAN = `policy = {policy:String}
+  AND arrived_at >= fromUnixTimestamp64Milli({since:Int64})
+  AND arrived_at < fromUnixTimestamp64Milli({until:Int64})`;
+
+/**
+ * First rewards alone: a later revision may count signals that newer episodes have yet to get. The
+ * table that is ordered by arrival has only the newest, so a revised episode's first is looked up.
+ */
 const episodesOf = ({ condition }: Sample): string => `
-  FROM episode_rewards
-  WHERE policy = {policy:String} AND revision = 0 AND source = 'live'
-    AND arm IN {arms:Array(String)} AND (${condition})
-    AND arrived_at >= fromUnixTimestamp64Milli({since:Int64})
-    AND arrived_at < fromUnixTimestamp64Milli({until:Int64})
+  FROM (
+    SELECT * FROM rewards_by_arrival WHERE ${IN_SPAN}
+    UNION ALL
+    SELECT * FROM episode_rewards WHERE ${IN_SPAN} AND (conversation_id, episode_id) IN (
+      SELECT conversation_id, episode_id FROM raw_rewards_by_arrival WHERE ${IN_SPAN} AND revision > 0
+    )
+  )
+  WHERE revision = 0 AND source = 'live' AND arm IN {arms:Array(String)} AND (${condition})
     AND NOT arrayExists(
       (first, last) -> toUnixTimestamp64Milli(arrived_at) BETWEEN first AND last - 1,
       {excluded_from:Array(Int64)}, {excluded_until:Array(Int64)})`;

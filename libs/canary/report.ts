@@ -64,16 +64,18 @@ export async function report(
   };
 
   const canary = canaryOf(release);
-  if (canary) {
-    const evidence = await gatherEvidence(client, concurrentArms(release, until));
+  const sample = againstHoldback(release, since, until);
+  const [evidence, arms] = await Promise.all([
+    canary && gatherEvidence(client, concurrentArms(release, until)),
+    holdback > 0 && lineage.length > 0 ? gatherEvidence(client, sample) : null,
+  ]);
+  if (canary && evidence) {
     const look = { release, settings, evidence, until, now: log.now(), isOneLook };
     const { reason: standing, comparisons } = judgeCanary(look, canary);
     const { checkpoint, stage, stages, share, deadline } = canary;
     result.canary = { checkpoint, stage, stages, share, deadline, standing, comparisons };
   }
-  if (holdback > 0 && lineage.length > 0) {
-    const sample = againstHoldback(release, since, until);
-    const arms = await gatherEvidence(client, sample);
+  if (arms) {
     const rules = { settings, stages: 1, isPromoted: true, isOneLook };
     const comparisons = compareArms(arms.live, arms.holdback, 'holdback', rules);
     const mismatch = findMismatch(arms, assignment);

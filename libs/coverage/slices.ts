@@ -19,6 +19,10 @@ export interface Scope {
 const LEFT_OUT = `source = 'import' OR in_excluded_period
   OR ifNull(excluded_reason, '') IN ('upstream_error', 'cancelled')`;
 
+const IN_SCOPE = `policy = {policy:String}
+  AND arrived_at >= fromUnixTimestamp64Milli({past:Int64})
+  AND arrived_at < fromUnixTimestamp64Milli({until:Int64})`;
+
 /** A slice has an equal part of the episodes. Of a crowded one it gives a sample of the units. */
 const query = (signals: WatchedSignal[]): string => `
   SELECT signal, min(first) AS arrived_from, max(last) + 1 AS arrived_until,
@@ -38,9 +42,7 @@ const query = (signals: WatchedSignal[]): string => `
           xxHash32(if({unit:String} = 'user', ifNull(user_id, conversation_id), conversation_id)) AS unit
         FROM episodes
         ARRAY JOIN [${signals.map(({ expected, present }, at) => `(${at}, toBool(${expected}), toBool(${present}))`).join(', ')}] AS watched
-        WHERE policy = {policy:String} AND watched.2 AND NOT (${LEFT_OUT})
-          AND arrived_at >= fromUnixTimestamp64Milli({past:Int64})
-          AND arrived_at < fromUnixTimestamp64Milli({until:Int64})
+        WHERE ${IN_SCOPE} AND watched.2 AND NOT (${LEFT_OUT})
         QUALIFY NOT is_past
           OR rank() OVER (PARTITION BY signal, is_past ORDER BY time DESC) <= ${SLICING.past_episodes}
       )
@@ -57,13 +59,46 @@ interface Row extends Omit<Slice, 'cells'> {
   checkpoints: string[];
 }
 
+/**
+ * How far back to read, so that the work does not grow with history. It looks further each time,
+ * until every signal that is expected now has all the past episodes that would be used.
+ */
+async function pastNeeded(
+  client: ClickHouseClient,
+  signals: WatchedSignal[],
+  scope: Scope,
+): Promise<number> {
+  const hasEnough = signals.map(
+    ({ expected }) => `(countIf((${expected}) AND NOT is_past) = 0
+      OR countIf((${expected}) AND is_past) >= ${SLICING.past_episodes})`,
+  );
+  for (let skip = 2 * SLICING.past_episodes; ; skip *= 8) {
+    const [start] = await select<{ past: number }>(
+      client,
+      `SELECT toUnixTimestamp64Milli(arrived_at) AS past FROM raw_rewards_by_arrival WHERE ${IN_SCOPE}
+       ORDER BY arrived_at DESC LIMIT 1 OFFSET {skip:UInt64}`,
+      { ...scope, until: scope.since, skip },
+    );
+    if (!start) return scope.past;
+    const [span] = await select<{ is_enough: number }>(
+      client,
+      `WITH toUnixTimestamp64Milli(arrived_at) < {since:Int64} AS is_past
+       SELECT ${hasEnough.join(' AND ')} AS is_enough FROM episodes
+       WHERE ${IN_SCOPE} AND NOT (${LEFT_OUT})`,
+      { ...scope, ...start },
+    );
+    if (span!.is_enough) return start.past;
+  }
+}
+
 /** For each signal, its slices in order of arrival. One that never came has none. */
 export async function readSlices(
   client: ClickHouseClient,
   signals: WatchedSignal[],
   scope: Scope,
 ): Promise<Slice[][]> {
-  const rows = await select<Row>(client, query(signals), { ...scope });
+  const past = await pastNeeded(client, signals, scope);
+  const rows = await select<Row>(client, query(signals), { ...scope, past });
   const toSlice = ({ arrived_from, arrived_until, counts, checkpoints }: Row): Slice => ({
     arrived_from,
     arrived_until,

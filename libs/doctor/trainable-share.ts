@@ -4,8 +4,8 @@ import { sum } from '../stats/sum.js';
 export const RECENT_EXCLUSIONS = `
   SELECT policy, excluded_reason, count() AS episodes
   FROM (
-    SELECT policy, excluded_reason FROM episode_rewards
-    WHERE source = 'live' AND revision = 0 AND closed_at > now() - INTERVAL 1 DAY
+    SELECT policy, excluded_reason FROM rewards_by_arrival
+    WHERE source = 'live' AND closed_at > now() - INTERVAL 1 DAY
     ORDER BY closed_at DESC LIMIT 1000 BY policy
   )
   GROUP BY ALL ORDER BY episodes DESC, excluded_reason`;

@@ -62,7 +62,7 @@ export function selected(selection: Omit<Selection, 'harmless'>, span: Span = {}
   const { policy, checkpoints, since, until, closedBy } = selection;
   const key = (of: Key): string => `(${literal(of.conversation_id)}, ${literal(of.episode_id)})`;
   const time = (ms: number): string => `fromUnixTimestamp64Milli(toInt64(${ms}))`;
-  return `SELECT * FROM episodes WHERE ${allOf([
+  return `SELECT * FROM episodes_by_conversation WHERE ${allOf([
     policy !== undefined && `policy = ${literal(policy)}`,
     checkpoints && `checkpoint IN (${checkpoints.map(literal).join(', ')})`,
     since !== undefined && `arrived_at >= ${time(since)}`,

@@ -68,11 +68,17 @@ export async function explain(
   const ask = <Row>(query: string, more = {}): Promise<Row[]> =>
     select<Row>(client, query, { ...identity, ...more }, { date_time_output_format: 'iso' });
 
-  const [closed] = await ask<Closed>(`SELECT * FROM episodes WHERE ${THE_EPISODE}`);
-  const revisions = await ask<Omit<Revision, 'in_batch'>>(
+  // Its arrival, which `episodes` is ordered by, comes from the table that is ordered by its id.
+  const newest = ask<Closed>(
+    `SELECT * FROM episodes WHERE ${THE_EPISODE} AND (policy, arrived_at) IN (
+       SELECT policy, arrived_at FROM raw_rewards WHERE ${THE_EPISODE}
+     )`,
+  );
+  const all = ask<Omit<Revision, 'in_batch'>>(
     `SELECT revision, reward, reward_version, log_time AS at FROM raw_rewards FINAL
      WHERE ${THE_EPISODE} ORDER BY revision`,
   );
+  const [[closed], revisions] = await Promise.all([newest, all]);
   const [definition] = await ask<{ terms: RewardTerm[] }>(
     'SELECT terms FROM reward_definitions WHERE reward_version = {version:String} LIMIT 1',
     { version: closed?.reward_version ?? '' },
@@ -120,6 +126,11 @@ async function identify(
   id: string,
   conversation: string | undefined,
 ): Promise<Identity> {
+  // FINAL merges all that it reads, so with no conversation given a plain scan first finds them.
+  const within = (condition: string): string =>
+    conversation === undefined
+      ? `IN (SELECT conversation_id FROM raw_observations WHERE ${condition})`
+      : '= {conversation:String}';
   const find = (condition: string): Promise<Identity[]> =>
     select<Identity>(
       client,
@@ -127,8 +138,7 @@ async function identify(
               argMin(observed.policy, log_offset) AS policy,
               argMin(observed.checkpoint, log_offset) AS checkpoint
        FROM raw_observations AS observed FINAL
-       WHERE type = 'inference' AND ${condition}
-         ${conversation === undefined ? '' : 'AND conversation_id = {conversation:String}'}
+       WHERE type = 'inference' AND ${condition} AND conversation_id ${within(condition)}
        GROUP BY conversation_id, episode_id ORDER BY min(arrived_at) DESC, max(at) DESC LIMIT 6`,
       { id, conversation: conversation ?? '' },
     );

@@ -50,12 +50,12 @@ describe('a warehouse by address', () => {
       { statements },
     );
     await client.close();
-    const creations = rows.filter(({ parsed }) => parsed.startsWith('CREATE'));
+    const creations = rows.filter(({ parsed }) => /^(CREATE|ALTER)/.test(parsed));
     expect(creations.length).toBeGreaterThan(15);
     for (const { parsed } of creations) {
       expect(parsed).toMatch(/ON CLUSTER .\{cluster\}./);
       if (parsed.startsWith('CREATE TABLE'))
-        expect(parsed).toContain('= ReplicatedReplacingMergeTree');
+        expect(parsed).toMatch(/= Replicated(Replacing)?MergeTree/);
     }
   });
 });

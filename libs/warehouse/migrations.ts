@@ -82,7 +82,7 @@ function statementsOf(names: string[], { cluster }: Layout): string[] {
 function replicated(statement: string, cluster: string): string {
   return statement
     .replace(
-      /^(CREATE TABLE IF NOT EXISTS|CREATE OR REPLACE VIEW|ALTER TABLE) \w+/m,
+      /^(CREATE TABLE IF NOT EXISTS|CREATE OR REPLACE VIEW|CREATE MATERIALIZED VIEW IF NOT EXISTS|ALTER TABLE) \w+/m,
       `$& ON CLUSTER '${cluster}'`,
     )
     .replace(/^ENGINE = /m, '$&Replicated');

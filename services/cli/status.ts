@@ -1,6 +1,7 @@
 import { type Command } from 'commander';
 import type { Status } from '../../libs/client/client.js';
 import { formatDuration } from '../../libs/config/duration.js';
+import { LEDGER } from '../../libs/console/queries.js';
 import {
   RECENT_EXCLUSIONS,
   warnOfLittleTrainable,
@@ -38,7 +39,7 @@ const STATUSES = ['pending', 'ready', 'trained', 'excluded'];
 function status(options: Target & { json?: boolean }): Promise<void> {
   return visit(options, 'read', async ({ client, running, where }) => {
     const pipeline = await client.status();
-    const ledger = await client.rows<LedgerRow>('SELECT * FROM ledger ORDER BY ALL');
+    const ledger = await client.rows<LedgerRow>(LEDGER);
     const strays = (await client.rows<Strays>(STRAYS))[0]!;
     const lag: Record<string, number> = {};
     for (const group of GROUPS) {

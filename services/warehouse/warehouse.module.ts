@@ -3,6 +3,7 @@ import { WAREHOUSE } from '../../libs/log/lag.js';
 import type { Log } from '../../libs/log/log.js';
 import { pause } from '../../libs/processes/pause.js';
 import { copyPartition } from '../../libs/warehouse/copying.js';
+import { keepSettling } from '../../libs/warehouse/settling.js';
 import { Warehouse } from '../../libs/warehouse/warehouse.js';
 import { Jobs } from '../runtime/jobs.js';
 import { Metrics } from '../runtime/metrics.js';
@@ -24,6 +25,7 @@ export class WarehouseModule implements OnApplicationBootstrap {
       await this.warehouse.client();
       await pause(1000, signal);
     });
+    this.jobs.repeat('warehouse settling', (signal) => keepSettling(this.warehouse, signal));
     for (const consumer of WAREHOUSE) {
       const { topic } = consumer;
       this.jobs.repeat(`warehouse ${topic}`, (signal) =>
