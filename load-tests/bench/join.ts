@@ -13,7 +13,8 @@ import { withFolder, withProduct } from './product.js';
 
 const EPISODES_PER_ROUND = 60_000;
 const [WARM_UP_ROUNDS, ROUNDS] = [5, 5];
-const [SETTLE_MS, IDLE_MS] = [10_000, 20_000];
+/** An idle process runs its code so seldom that V8 is still compiling it half a minute in. */
+const [SETTLE_MS, IDLE_MS] = [30_000, 20_000];
 
 interface Figures {
   events_per_cpu_second: number;
