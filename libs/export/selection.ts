@@ -78,6 +78,7 @@ export function selected(selection: Omit<Selection, 'harmless'>, span: Span = {}
  * The selected episodes, each with `left_out`: a reason, or null. Privacy is read from the events,
  * since a late one is in no `excluded_reason`. A chat's prompt repeats earlier
  * turns, so one with a history is left out too if any part of its conversation was private.
+ * A text that continues its parent's has one, which spares restoring it.
  */
 export function judged(selection: Selection, span: Span = {}): string {
   const secret = privateEvents(span);
@@ -93,9 +94,11 @@ export function judged(selection: Selection, span: Span = {}): string {
         excluded_reason,
       in_excluded_period, 'excluded_period',
       ${KEY} IN (
-        SELECT conversation_id, episode_id FROM inferences
-        WHERE conversation_id IN (SELECT conversation_id ${secret})
-          AND match(prompt_text, '"role" *: *"(assistant|tool)"|(?s)"user".*"user"')
+        SELECT conversation_id, episode_id FROM sent_inferences
+        WHERE conversation_id IN (SELECT conversation_id ${secret}) AND (
+          match(prompt_text, '"role" *: *"(assistant|tool)"|(?s)"user".*"user"')
+          OR text_prefix_bytes IS NOT NULL
+        )
       ), 'private_history',
       NULL
     ) AS left_out
