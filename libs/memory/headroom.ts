@@ -14,7 +14,7 @@ export function memoryShortage(
     return "Node's heap is nearly full: shorten the policies' windows, or raise --max-old-space-size";
   }
   return used_heap_size + external_memory > ownBytes
-    ? "the process holds half of the machine's memory: shorten dedup_horizon"
+    ? "the process holds half of the machine's memory until ids expire: shorten dedup_horizon for those to come"
     : null;
 }
 

@@ -56,6 +56,13 @@ describe('the warehouse', () => {
     expect(await pipeline.records('placements')).toMatchObject([{ outcome: 'orphaned' }]);
   });
 
+  it('stores no latency whose sum overflowed', async () => {
+    const calls = ['1', '2'].map((id) => inference('a', { id, latency_ms: 1e308 }));
+    await pipeline.send(0, ...calls);
+    pipeline.time = 86_400_000;
+    expect(await query('SELECT isNull(latency_ms) AS none FROM episodes')).toEqual([{ none: 1 }]);
+  });
+
   it('shows the newest revision of a reward, and keeps them all', async () => {
     await pipeline.send(0, ...completion('a', 'accepted'));
     await pipeline.runUntil(1);

@@ -4,7 +4,8 @@ import { ClickHouseError, type ClickHouseClient } from '@clickhouse/client';
 import type { Entry } from '../log/log.js';
 import { deadLetter, readOrDeadLetter } from '../log/topics.js';
 import { eventOf } from '../log/usage.js';
-import { decode, encode, type Topic } from '../records/codec.js';
+import { decode, encode, type AnyRecord, type Topic } from '../records/codec.js';
+import type { PackedInference } from '../records/packed-tokens.js';
 import type { DeadLetter } from '../records/types.js';
 import type { Container } from './containers.js';
 import { destinationOf } from './rows.js';
@@ -45,11 +46,7 @@ export class PendingRows {
       }
       const destination = destinationOf(record);
       if (Array.isArray(destination)) this.putJson(entry, ...destination);
-      else if (destination) {
-        // A private inference from another producer still has its content in the bytes.
-        const isPrivate = record.type === 'inference' && record.private;
-        this.put(destination, { entry: isPrivate ? { ...entry, value: encode(record) } : entry });
-      }
+      else if (destination) this.put(destination, { entry: storable(entry, record) });
     }
   }
 
@@ -109,6 +106,15 @@ export class PendingRows {
       ];
     }
   }
+}
+
+function storable(entry: Entry, record: AnyRecord | PackedInference): Entry {
+  // A private inference from another producer still has its content in the bytes.
+  if (record.type === 'inference' && record.private) return { ...entry, value: encode(record) };
+  // A sum that overflowed would make every mean infinite.
+  return record.type === 'reward' && record.latency_ms === Infinity
+    ? { ...entry, value: encode({ ...record, latency_ms: null }) }
+    : entry;
 }
 
 /** A body is made a slice at a time as it is sent, so it is never held whole and stalls no request. */

@@ -5,6 +5,9 @@ import { HttpException } from '@nestjs/common';
 import { describeError, InputError } from '../../libs/errors/errors.js';
 import { MAX_BODY_BYTES } from '../../libs/events/body.js';
 
+/** A sender that died without closing its connection keeps its room for this long. */
+const SILENCE_MS = 60_000;
+
 /** One request's part of a route's memory. */
 export interface Share {
   /** False, with nothing taken, if the route has no more room. */
@@ -45,23 +48,29 @@ export const tooLarge = (when = ''): HttpException =>
 /** A body with no room is read to its end and dropped, since a client that is cut off sees no 429. */
 export async function collect(stream: Readable, share: Share, when = ''): Promise<Buffer> {
   const body = { chunks: [] as Buffer[], bytes: 0, isDropped: false };
+  let silence: NodeJS.Timeout | undefined;
   await new Promise<void>((resolve, reject) => {
+    const fail = (error: Error): void => {
+      stream.off('data', onData);
+      body.chunks = [];
+      reject(error);
+    };
     const onData = (chunk: Buffer): void => {
+      silence?.refresh();
       body.bytes += chunk.length;
-      if (body.bytes > MAX_BODY_BYTES) {
-        stream.off('data', onData);
-        reject(tooLarge(when));
-      } else if (share.take(chunk.length)) body.chunks.push(chunk);
+      if (body.bytes > MAX_BODY_BYTES) fail(tooLarge(when));
+      else if (share.take(chunk.length)) body.chunks.push(chunk);
       else {
         share.end();
         body.chunks = [];
         body.isDropped = true;
       }
     };
+    silence = setTimeout(() => fail(new HttpException('the body stopped coming', 408)), SILENCE_MS);
     finished(stream.on('data', onData)).then(resolve, (error: unknown) =>
-      reject(new InputError(describeError(error))),
+      fail(new InputError(describeError(error))),
     );
-  });
+  }).finally(() => clearTimeout(silence));
   if (body.isDropped) throw new HttpException('too many requests are being taken at once', 429);
   // The stream lives as long as its request, and must not keep the pieces too.
   const chunks = body.chunks.splice(0);

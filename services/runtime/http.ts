@@ -92,6 +92,14 @@ async function readBody(
   return (binaryBody ?? undecodedBody) ? bytes : decodeText(bytes);
 }
 
+/** A reply that waits behind another on its connection is never told that the connection closed. */
+function whenOver({ raw, request }: FastifyReply, end: () => void): void {
+  raw.once('close', end);
+  if (raw.socket) return;
+  const socket = request.raw.socket.setMaxListeners(0).once('close', end);
+  raw.once('close', () => socket.off('close', end));
+}
+
 /** Each controller gets its body as text, whatever the content type says. */
 export async function createHttpApp(
   root: DynamicModule,
@@ -114,7 +122,7 @@ export async function createHttpApp(
     if (!budgets.has(url)) budgets.set(url, new BodyBudget(heldBytes));
     const share = budgets.get(url)!.share();
     shares.set(request, share);
-    reply.raw.once('close', () => share.end());
+    whenOver(reply, () => share.end());
     done(checkCaller(request, isLoopback(host)));
   });
   const app = await NestFactory.create<NestFastifyApplication>(root, adapter, {
