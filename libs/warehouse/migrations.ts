@@ -7,6 +7,9 @@ import { connect } from './warehouse.js';
 
 const FOLDER = 'schemas/clickhouse';
 
+/** One may copy a whole table, and a retry would begin that again. */
+const STATEMENT_TIMEOUT_MS = 24 * 3_600_000;
+
 const LEDGER = `CREATE TABLE IF NOT EXISTS migrations (name String, applied_at DateTime DEFAULT now())
 ENGINE = ReplacingMergeTree(applied_at)
 ORDER BY name
@@ -39,7 +42,8 @@ export async function pendingMigrations(client: ClickHouseClient): Promise<strin
  * over statements, so each must be safe to run twice.
  */
 export async function migrate(settings: WarehouseSettings): Promise<void> {
-  const [outside, client] = [connect({ ...settings, database: undefined }), connect(settings)];
+  const outside = connect({ ...settings, database: undefined });
+  const client = connect(settings, STATEMENT_TIMEOUT_MS);
   try {
     const pending = await pendingMigrations(client);
     if (pending.length === 0) return;

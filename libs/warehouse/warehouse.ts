@@ -11,6 +11,7 @@ export abstract class Warehouse {
 /** A client of the settings' database or, with `database` unset, of none. */
 export function connect(
   settings: Omit<WarehouseSettings, 'database'> & { database?: string },
+  request_timeout = 600_000,
 ): ClickHouseClient {
   const { url, username, password, database, cluster } = settings;
   return createClient({
@@ -18,7 +19,7 @@ export function connect(
     username,
     password,
     database,
-    request_timeout: 600_000,
+    request_timeout,
     log: { level: ClickHouseLogLevel.OFF },
     clickhouse_settings: {
       // An insert must be durable when it returns, since its offset is committed next.
