@@ -6,15 +6,18 @@ export type Fingerprint = Int32Array;
 /** Unknown to senders, so that none can choose ids that crowd one place. */
 const SEED = Int32Array.from({ length: 3 }, () => randomInt(2 ** 31));
 
-// A conversation is mostly asked for several times running.
+// A conversation is mostly asked for several times running, and an id twice.
 let lastConversationId: string | undefined;
+let lastId: string | undefined;
 const ofConversation = new Int32Array(3);
 const ofId = new Int32Array(3);
 
 /** 96 bits that stand for an id within this process. The next call overwrites them. */
 export function fingerprintOf(conversationId: string, id: string): Fingerprint {
   if (conversationId !== lastConversationId) absorb(SEED, conversationId, ofConversation);
+  else if (id === lastId) return ofId;
   lastConversationId = conversationId;
+  lastId = id;
   absorb(ofConversation, id, ofId);
   return ofId;
 }

@@ -159,9 +159,11 @@ export class EpisodeFold {
       awaited = 'any episode';
       episodeId = this.latest.get(conversationId, '', this.now);
     }
-    if (episodeId) return this.deliver([signal], conversationId, episodeId);
-    this.remember(this.events, conversationId, id, UNPLACED);
-    this.early.hold(signal, awaited, this.now + this.limits.early_wait_ms);
+    if (episodeId) this.deliver([signal], conversationId, episodeId);
+    else {
+      this.remember(this.events, conversationId, id, UNPLACED);
+      this.early.hold(signal, awaited, this.now + this.limits.early_wait_ms);
+    }
   }
 
   /** Hands signals to their episode, with all that waited on them, in the order of the log. */

@@ -1,6 +1,6 @@
 import type { Policy } from '../config/config.js';
 import { keyOf } from '../episodes/episode.js';
-import { ExpiringMap } from '../episodes/expiring-map.js';
+import { ExpiringMap } from '../memory/expiring-map.js';
 import { assign, splitOf, type Assignment } from '../release/assignment.js';
 import { recentOf, type Checkpoint, type Release } from '../release/release.js';
 import { checkpointOf } from '../serving/routable.js';

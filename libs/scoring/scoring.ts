@@ -14,6 +14,8 @@ import type { ModelLimits } from './trainable.js';
 /** The first tick after traffic comes soon, because a cohort waits for it. */
 const BUSY_TICK_MS = 100;
 const IDLE_TICK_MS = 1000;
+/** Each tick costs four commits, which are most of what an idle pipeline does. */
+const LONG_IDLE = { afterTicks: 30, tickMs: 2000 };
 
 export interface Scoring {
   config: Pick<Config, 'policies' | 'dedup_horizon'>;
@@ -29,6 +31,7 @@ export async function scorePartition(
 ): Promise<void> {
   let { offset } = claim.position;
   let waitMs = BUSY_TICK_MS;
+  let idleTicks = 0;
   while (!claim.signal.aborted) {
     let entries = await claim.poll(waitMs);
     // A time is announced only if, after it, there was nothing to read. So neither a backlog nor a
@@ -44,7 +47,9 @@ export async function scorePartition(
       { offset },
       records.map((record) => toMessage(record, claim.partition)),
     );
-    waitMs = last ? BUSY_TICK_MS : untilMultipleOf(IDLE_TICK_MS);
+    idleTicks = last ? 0 : idleTicks + 1;
+    const tickMs = idleTicks > LONG_IDLE.afterTicks ? LONG_IDLE.tickMs : IDLE_TICK_MS;
+    waitMs = last ? BUSY_TICK_MS : untilMultipleOf(tickMs);
   }
 }
 

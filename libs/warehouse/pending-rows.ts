@@ -118,7 +118,7 @@ function storable(entry: Entry, record: AnyRecord | PackedInference): Entry {
 }
 
 /** A body is made a slice at a time as it is sent, so it is never held whole and stalls no request. */
-const SLICE_ROWS = 256;
+const SLICE_ROWS = 128;
 
 function* inSlices<T>(rows: Row[], part: (row: Row) => T): Generator<T[]> {
   for (let at = 0; at < rows.length; at += SLICE_ROWS)
