@@ -2,8 +2,8 @@
 
 /** What each topic holds. */
 export interface Topics {
-  usage: ToolCall | Edit | EditCheck | FollowUp | Suggestion | Feedback | Close | Inference;
-  observations: Tick | PolicyDefined | ObservedSignal | ObservedInference;
+  usage: Inference | ToolCall | Edit | EditCheck | FollowUp | Suggestion | Feedback | Close;
+  observations: Tick | PolicyDefined | ObservedInference | ObservedSignal;
   revisions: PolicyDefined | Reward;
   rewards: Reward;
   placements: Placement;
@@ -26,6 +26,78 @@ export interface Topics {
     | CoverageChanged
     | PeriodExcluded;
   'dead-letters': DeadLetter;
+}
+
+export interface Sampling {
+  temperature: number | null;
+  top_p: number | null;
+  /** 0 or -1 keeps every token. */
+  top_k: number | null;
+  min_p: number | null;
+  repetition_penalty: number | null;
+  presence_penalty: number | null;
+  frequency_penalty: number | null;
+  max_tokens: number | null;
+  seed: number | null;
+  stop: string[];
+}
+
+/** One model call. The tokens come last, so that a reader can stop before them. */
+export interface Inference {
+  type: 'inference';
+  /** With conversation_id, the event's identity. The first copy wins. */
+  id: string;
+  /** Also the record's key on the topic. */
+  conversation_id: string;
+  episode_id: string | null;
+  /** The client's time, for display and ordering. Defaults to the arrival. */
+  at: number | null;
+  user_id: string | null;
+  /** An organisation, repository or person. */
+  scope: string | null;
+  /** The gateway drops the fields marked as content. */
+  private: boolean;
+  attributes: Record<string, string>;
+  /** The version of the policy that answered. The untrained model is `base`. */
+  checkpoint: string;
+  policy: string;
+  source: 'live' | 'import' | 'synthetic';
+  /** Whatever is unset is taken to leave the model's distribution unchanged. */
+  sampling: Sampling | null;
+  /** Whether the logprobs were taken after the sampling settings, or before them. */
+  logprobs_mode: 'processed' | 'raw';
+  /** A reason, known only to the sender, why it must not be trained on. */
+  untrainable: string | null;
+  latency_ms: number | null;
+  finish_reason: string | null;
+  /** Shared by alternative answers to one prompt. */
+  group_id: string | null;
+  rollout_id: string | null;
+  arm: string | null;
+  /** Its place among the episode's inferences, from 0 or 1. A gap shows a lost call. */
+  sequence: number | null;
+  /** An earlier inference of the episode, whose tokens begin this prompt. */
+  parent_id: string | null;
+  /** How many of the parent's tokens, its prompt and then its completion, begin this prompt. */
+  prefix_length: number | null;
+  /** How many UTF-8 bytes of the parent's prompt text begin this prompt's text. */
+  text_prefix_bytes: number | null;
+  /** Any hash of the whole prompt and completion. It tells apart two calls that were given one id. */
+  checksum: number | null;
+  /** If given, a parent with another checksum counts as missing. */
+  parent_checksum: number | null;
+  /** What follows the parent's text. */
+  prompt_suffix_text: string | null;
+  prompt_text: string | null;
+  completion_text: string | null;
+  /** As sampled, with the end-of-sequence token if one was drawn. */
+  completion_tokens: number[];
+  /** One for each completion token. */
+  logprobs: number[];
+  /** What follows the parent's prefix. */
+  prompt_suffix_tokens: number[];
+  /** The whole prompt. */
+  prompt_tokens: number[];
 }
 
 /** The assistant called a tool. */
@@ -181,78 +253,6 @@ export interface Close {
   attributes: Record<string, string>;
 }
 
-export interface Sampling {
-  temperature: number | null;
-  top_p: number | null;
-  /** 0 or -1 keeps every token. */
-  top_k: number | null;
-  min_p: number | null;
-  repetition_penalty: number | null;
-  presence_penalty: number | null;
-  frequency_penalty: number | null;
-  max_tokens: number | null;
-  seed: number | null;
-  stop: string[];
-}
-
-/** One model call. The tokens come last, so that a reader can stop before them. */
-export interface Inference {
-  type: 'inference';
-  /** With conversation_id, the event's identity. The first copy wins. */
-  id: string;
-  /** Also the record's key on the topic. */
-  conversation_id: string;
-  episode_id: string | null;
-  /** The client's time, for display and ordering. Defaults to the arrival. */
-  at: number | null;
-  user_id: string | null;
-  /** An organisation, repository or person. */
-  scope: string | null;
-  /** The gateway drops the fields marked as content. */
-  private: boolean;
-  attributes: Record<string, string>;
-  /** The version of the policy that answered. The untrained model is `base`. */
-  checkpoint: string;
-  policy: string;
-  source: 'live' | 'import' | 'synthetic';
-  /** Whatever is unset is taken to leave the model's distribution unchanged. */
-  sampling: Sampling | null;
-  /** Whether the logprobs were taken after the sampling settings, or before them. */
-  logprobs_mode: 'processed' | 'raw';
-  /** A reason, known only to the sender, why it must not be trained on. */
-  untrainable: string | null;
-  latency_ms: number | null;
-  finish_reason: string | null;
-  /** Shared by alternative answers to one prompt. */
-  group_id: string | null;
-  rollout_id: string | null;
-  arm: string | null;
-  /** Its place among the episode's inferences, from 0 or 1. A gap shows a lost call. */
-  sequence: number | null;
-  /** An earlier inference of the episode, whose tokens begin this prompt. */
-  parent_id: string | null;
-  /** How many of the parent's tokens, its prompt and then its completion, begin this prompt. */
-  prefix_length: number | null;
-  /** How many UTF-8 bytes of the parent's prompt text begin this prompt's text. */
-  text_prefix_bytes: number | null;
-  /** Any hash of the whole prompt and completion. It tells apart two calls that were given one id. */
-  checksum: number | null;
-  /** If given, a parent with another checksum counts as missing. */
-  parent_checksum: number | null;
-  /** What follows the parent's text. */
-  prompt_suffix_text: string | null;
-  prompt_text: string | null;
-  completion_text: string | null;
-  /** As sampled, with the end-of-sequence token if one was drawn. */
-  completion_tokens: number[];
-  /** One for each completion token. */
-  logprobs: number[];
-  /** What follows the parent's prefix. */
-  prompt_suffix_tokens: number[];
-  /** The whole prompt. */
-  prompt_tokens: number[];
-}
-
 /** The partition's clock. One leads every batch of observations, so a replay can start at any. */
 export interface Tick {
   type: 'tick';
@@ -292,30 +292,6 @@ export interface PolicyDefined {
   terms: RewardTerm[];
 }
 
-/** A signal reduced to numbers and names. */
-export interface ObservedSignal {
-  type: 'observed_signal';
-  id: string;
-  conversation_id: string;
-  /** When the usage topic took the event. */
-  arrived_at: number;
-  /** The client's time, or else arrived_at. */
-  at: number;
-  episode_id: string | null;
-  signal: 'tool_call' | 'edit' | 'edit_check' | 'follow_up' | 'suggestion' | 'feedback' | 'close';
-  /** The edit or inference that it names. */
-  refers_to: string | null;
-  private: boolean;
-  /** Of the tool or the feedback. */
-  name: string | null;
-  /** A tool call's status, or a suggestion's outcome. */
-  outcome: string | null;
-  value: number | null;
-  weight: number | null;
-  /** Which classifier gave the value. */
-  scorer_version: string | null;
-}
-
 /** An inference without its text and tokens. */
 export interface ObservedInference {
   type: 'observed_inference';
@@ -349,6 +325,30 @@ export interface ObservedInference {
   completion_length: number;
   /** Why no trainer can use it. */
   untrainable: string | null;
+}
+
+/** A signal reduced to numbers and names. */
+export interface ObservedSignal {
+  type: 'observed_signal';
+  id: string;
+  conversation_id: string;
+  /** When the usage topic took the event. */
+  arrived_at: number;
+  /** The client's time, or else arrived_at. */
+  at: number;
+  episode_id: string | null;
+  signal: 'tool_call' | 'edit' | 'edit_check' | 'follow_up' | 'suggestion' | 'feedback' | 'close';
+  /** The edit or inference that it names. */
+  refers_to: string | null;
+  private: boolean;
+  /** Of the tool or the feedback. */
+  name: string | null;
+  /** A tool call's status, or a suggestion's outcome. */
+  outcome: string | null;
+  value: number | null;
+  weight: number | null;
+  /** Which classifier gave the value. */
+  scorer_version: string | null;
 }
 
 /** A closed episode and what it earned. */

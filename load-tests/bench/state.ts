@@ -91,7 +91,8 @@ async function reach(
   const client = new Client(product.url);
   const deadline = performance.now() + GIVE_UP_MS;
   try {
-    for (let peak = 0; ; await sleep(100)) {
+    for (let peak = 0; ;) {
+      await sleep(100);
       const { committed: offset } = (await client.offsets('rewarder'))[0]!;
       const time = performance.now();
       peak = Math.max(peak, product.memoryBytes());

@@ -65,7 +65,8 @@ ENGINE = ReplacingMergeTree(precedence)
 PARTITION BY toYYYYMM(arrived_at)
 ORDER BY (policy, arrived_at, episode)
 SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
-    merge_selector_base = 20, auto_statistics_types = '', deduplicate_merge_projection_mode = 'rebuild';
+    merge_selector_base = 20, auto_statistics_types = '', deduplicate_merge_projection_mode = 'rebuild',
+    lightweight_mutation_projection_mode = 'rebuild';
 
 CREATE MATERIALIZED VIEW IF NOT EXISTS copy_rewards TO raw_rewards_by_arrival AS
 SELECT * FROM raw_rewards;
@@ -88,7 +89,7 @@ ENGINE = MergeTree
 PARTITION BY toYYYYMM(log_time)
 ORDER BY lot
 SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
-    merge_selector_base = 20, auto_statistics_types = '';
+    merge_selector_base = 20, auto_statistics_types = '', lightweight_mutation_projection_mode = 'rebuild';
 
 CREATE MATERIALIZED VIEW IF NOT EXISTS copy_event_keys TO raw_event_keys AS
 SELECT

@@ -50,6 +50,7 @@ export class Loop {
     const { closed, batch } = await sealingOf(client, POLICY, { number, size });
     const published = (await eventsOf(client, POLICY, 'checkpoint_published')).at(-1)!;
     const { rows, training_seconds: training = NaN } = published.diagnostics;
+    check(training >= 0, `${checkpoint} does not say how long it trained`);
     check(rows === size, `${checkpoint} was trained on ${rows} rows, not ${size}`);
     const promoted = (await eventsOf(client, POLICY, 'checkpoint_promoted')).at(-1)!;
     const verdicts = await eventsOf(client, POLICY, 'checkpoint_evaluated');

@@ -38,7 +38,8 @@ export function overload(seconds: number): Promise<Overload> {
         }
       };
       const watch = async (): Promise<void> => {
-        for (; performance.now() < end; await sleep(100)) {
+        while (performance.now() < end) {
+          await sleep(100);
           result.memory_gb = Math.max(result.memory_gb, product.memoryBytes() / 1e9);
         }
       };
