@@ -8,9 +8,12 @@ import { check, seconds, whole, type Benchmark } from './benchmark.js';
 import { CALLS, INFERENCE_TOKENS, writeAgentLog } from './ingest/agent-log.js';
 import type { BareMethods } from './ingest/bare-worker.js';
 import { withFolder, withProduct } from './product.js';
-import { checkTotals } from './traffic/totals.js';
+import { checkTotals, type Totals } from './traffic/totals.js';
 
-const TOKENS = 1e9;
+const ROUND_TOKENS = 2e8;
+/** Timed once, with no baseline. */
+const LONG_TOKENS = 1e9;
+const EPISODE_TOKENS = CALLS * INFERENCE_TOKENS;
 const ROUNDS = 3;
 const BARE = { name: 'baseline', entry: 'load-tests/bench/ingest/bare-worker.js' };
 
@@ -20,8 +23,9 @@ interface Timing {
 }
 
 export const bench: Benchmark = async (print, scale) => {
-  const episodes = Math.ceil((scale * TOKENS) / (CALLS * INFERENCE_TOKENS));
-  const tokens = episodes * CALLS * INFERENCE_TOKENS;
+  const episodesOf = (tokens: number): number => Math.ceil((scale * tokens) / EPISODE_TOKENS);
+  const episodes = episodesOf(ROUND_TOKENS);
+  const tokens = episodes * EPISODE_TOKENS;
   const rounds: Record<'ours' | 'bare', Timing>[] = [];
   while (rounds.length < ROUNDS) {
     const { ours, bare } = await withFolder((folder) => race(folder, episodes));
@@ -31,7 +35,13 @@ export const bench: Benchmark = async (print, scale) => {
   const ours = median(rounds.map(({ ours }) => ours.seconds));
   const bare = median(rounds.map(({ bare }) => bare.seconds));
   print(`medians: ours ${whole(tokens / ours)} tokens a second, bare ${whole(tokens / bare)}`);
-  return { ratio: bare / ours, tokens, seconds: ours, bare_seconds: bare };
+
+  const many = episodesOf(LONG_TOKENS);
+  const long = await withFolder(async (folder) =>
+    drain(folder, await writeAgentLog(join(folder, 'data'), many)),
+  );
+  print(`${whole(many * EPISODE_TOKENS)} tokens: ours ${describe(long)}`);
+  return { ratio: bare / ours, seconds: ours, bare_seconds: bare, long_seconds: long.seconds };
 };
 
 const describe = ({ seconds, cpu_seconds }: Timing): string =>
@@ -49,9 +59,12 @@ async function race(folder: string, episodes: number): Promise<Record<'ours' | '
   );
   check(bare.tokens === totals.tokens, 'bare ClickHouse holds other tokens than the log');
   for (const name of ['avro', 'bare']) await rm(join(folder, name), { recursive: true });
+  return { ours: await drain(folder, totals), bare };
+}
 
-  // The clock runs from when it listens, which is within a turn of its first read.
-  const ours = await withProduct({ folder }, async (product) => {
+/** The clock runs from when it listens, which is within a turn of its first read. */
+function drain(folder: string, totals: Totals): Promise<Timing> {
+  return withProduct({ folder }, async (product) => {
     const client = new Client(product.url);
     const cpu = product.cpuSeconds();
     const timing = {
@@ -61,5 +74,4 @@ async function race(folder: string, episodes: number): Promise<Record<'ours' | '
     await checkTotals(client, totals).finally(() => client.close());
     return timing;
   });
-  return { ours, bare };
 }

@@ -7,8 +7,8 @@ import { withFolder, withProduct, type Product } from './product.js';
 import { BATCH, EVENTS_PER_EPISODE, SteadyLog } from './state/steady-log.js';
 
 const OPEN = { few: 100_000, many: 1_000_000 };
-/** Timed at either size. Each one that opens has an old one close. */
-const TURNOVER = 1_000_000;
+/** The episodes of a timed round, which spans several collections. Each has an old one close. */
+const TURNOVER = 330_000;
 const ROUNDS = 3;
 const TARGET = { slowdown: 1.5, memory_gb: 2, recovery_seconds: 60 };
 const FLAGS = ['--only', 'gateway,rewarder'];
@@ -21,19 +21,18 @@ interface Figures {
   recovery_seconds: number;
 }
 
+type Mark = Record<'offset' | 'time' | 'cpu' | 'peak', number>;
+
 export const bench: Benchmark = async (print, scale) => {
   const scaled = (count: number): number => BATCH * Math.ceil((scale * count) / BATCH);
-  const rounds = { few: [] as Figures[], many: [] as Figures[] };
-  for (let round = 0; round < ROUNDS; round++) {
-    for (const size of ['few', 'many'] as const) {
-      const open = scaled(OPEN[size]);
-      rounds[size].push(await withFolder((folder) => measure(folder, open, scaled(TURNOVER))));
-      print(`${whole(open)} open: ${describe(rounds[size].at(-1)!)}`);
-    }
-  }
-  const [few, many] = [mediansOf(rounds.few), mediansOf(rounds.many)];
+  const run = async (open: number): Promise<Figures> => {
+    const figures = await withFolder((folder) => measure(folder, open, scaled(TURNOVER)));
+    print(`${whole(open)} open: ${describe(figures)}`);
+    return figures;
+  };
+  const [few, many] = [await run(scaled(OPEN.few)), await run(scaled(OPEN.many))];
   const slowdown = many.event_us / few.event_us;
-  print(`medians: ${slowdown.toFixed(2)} times the time of an event; ${describe(many)}`);
+  print(`an event takes ${slowdown.toFixed(2)} times as long`);
   const ratio = Math.min(
     TARGET.slowdown / slowdown,
     TARGET.memory_gb / many.memory_gb,
@@ -42,52 +41,44 @@ export const bench: Benchmark = async (print, scale) => {
   return { ratio, slowdown, few, many };
 };
 
-function mediansOf(rounds: Figures[]): Figures {
-  const of = (name: keyof Figures): number => median(rounds.map((figures) => figures[name]));
-  return {
-    event_us: of('event_us'),
-    event_cpu_us: of('event_cpu_us'),
-    memory_gb: of('memory_gb'),
-    recovery_seconds: of('recovery_seconds'),
-  };
-}
-
 const describe = (figures: Figures): string =>
   `${figures.event_us.toFixed(1)} µs an event (${figures.event_cpu_us.toFixed(1)} of CPU), ` +
   `at most ${figures.memory_gb.toFixed(2)} GB, serving again in ${figures.recovery_seconds.toFixed(1)} s`;
 
 async function measure(folder: string, open: number, turnover: number): Promise<Figures> {
   const log = new SteadyLog(folder, open);
-  const [filled, end] = [await log.append(open), await log.append(turnover)];
-  const steady = await withProduct({ folder, flags: FLAGS }, async (product) => {
-    const [first, last] = [await reach(product, filled), await reach(product, end)];
+  const ends = [await log.append(open)];
+  while (ends.length <= ROUNDS) ends.push(await log.append(turnover));
+  const eventsPerRecord = (EVENTS_PER_EPISODE * turnover) / (ends[1]! - ends[0]!);
+  const marks = await withProduct({ folder, flags: FLAGS }, async (product) => {
+    const reached: Mark[] = [];
+    for (const end of ends) reached.push(await reach(product, end));
     await product.stop('SIGKILL');
-    check(last.offset > first.offset, 'the scale is too small to time');
-    const events = (EVENTS_PER_EPISODE * turnover * (last.offset - first.offset)) / (end - filled);
-    return {
-      event_us: (1000 * (last.time - first.time)) / events,
-      event_cpu_us: (1e6 * (last.cpu - first.cpu)) / events,
-      peak: Math.max(first.peak, last.peak),
-    };
+    return reached;
   });
+  const perEvent = (spent: 'time' | 'cpu'): number =>
+    median(
+      marks.slice(1).map((mark, index) => {
+        const before = marks[index]!;
+        check(mark.offset > before.offset, 'the scale is too small to time');
+        return (mark[spent] - before[spent]) / (mark.offset - before.offset) / eventsPerRecord;
+      }),
+    );
 
   const next = await log.append(BATCH);
   const began = performance.now();
   const recovered = await withProduct({ folder, flags: FLAGS }, (product) => reach(product, next));
   await log.verify();
-  const { peak, ...pace } = steady;
   return {
-    ...pace,
-    memory_gb: Math.max(peak, recovered.peak) / 1e9,
+    event_us: 1e3 * perEvent('time'),
+    event_cpu_us: 1e6 * perEvent('cpu'),
+    memory_gb: Math.max(...[...marks, recovered].map(({ peak }) => peak)) / 1e9,
     recovery_seconds: (recovered.time - began) / 1000,
   };
 }
 
 /** Waits until the rewarder has committed `wanted`, and watches the memory meanwhile. */
-async function reach(
-  product: Product,
-  wanted: number,
-): Promise<Record<'offset' | 'time' | 'cpu' | 'peak', number>> {
+async function reach(product: Product, wanted: number): Promise<Mark> {
   const client = new Client(product.url);
   const deadline = performance.now() + GIVE_UP_MS;
   try {
