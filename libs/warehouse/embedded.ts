@@ -1,11 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import { mkdir } from 'node:fs/promises';
+import { getPriority, setPriority } from 'node:os';
 import type { ClickHouseClient } from '@clickhouse/client';
 import { Worker } from '../processes/worker.js';
 import type { ChdbEndpoint } from './chdb-endpoint.js';
 import { migrate } from './migrations.js';
 import { warehouseSettings, type WarehouseSettings } from './settings.js';
 import { connect, Warehouse } from './warehouse.js';
+
+const NICENESS = 5;
+const NICEST = 19;
 
 interface Running {
   worker: Worker<ChdbEndpoint>;
@@ -20,6 +24,8 @@ export class EmbeddedWarehouse extends Warehouse {
   constructor(
     private readonly folder: string,
     private readonly settings: WarehouseSettings = warehouseSettings.parse({}),
+    /** Whether it runs at a lower priority. A merge or an analyst's query takes every core. */
+    private readonly yields = false,
   ) {
     super();
   }
@@ -50,6 +56,9 @@ export class EmbeddedWarehouse extends Warehouse {
     const worker = new Worker<ChdbEndpoint>('ClickHouse', 'libs/warehouse/chdb-endpoint.js');
     void worker.exited.then(() => (this.running = undefined));
     try {
+      if (this.yields && worker.pid) {
+        setPriority(worker.pid, Math.min(getPriority() + NICENESS, NICEST));
+      }
       await mkdir(folder, { recursive: true });
       const { username, password = randomUUID(), port = 0 } = this.settings;
       const url = await worker.call('open', { folder, port, username, password });

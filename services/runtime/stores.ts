@@ -57,7 +57,9 @@ export async function openStores(options: StoreOptions, defer: Defer): Promise<S
 
   let warehouse: Warehouse = new AbsentWarehouse();
   if (hostsEngine) {
-    warehouse = new EmbeddedWarehouse(join(config.data, 'warehouse'), config.warehouse);
+    // Intake comes first. But a local model takes every core too, and would starve the loop's queries.
+    const yields = !config.model.source;
+    warehouse = new EmbeddedWarehouse(join(config.data, 'warehouse'), config.warehouse, yields);
   } else if (config.warehouse.url) {
     warehouse = new ServerWarehouse(config.warehouse, copies ? 'writer' : 'reader');
   }
