@@ -4,7 +4,14 @@ import type { TrainingHalted } from '../../libs/records/types.js';
 import { BASE } from '../../libs/release/release.js';
 import { AgentScenario, POLICY, REWARDS, SAMPLING } from '../../load-tests/agent/scenario.js';
 import { policyStatus } from '../../load-tests/demo/cycles.js';
-import { configure, describeCanary, recount, withPipeline, type Run } from './demo-run.js';
+import {
+  configure,
+  describeCanary,
+  describeConsole,
+  recount,
+  withPipeline,
+  type Run,
+} from './demo-run.js';
 import type { Screen } from './demo-screen.js';
 import { AGENT_CYCLES, KINDS } from './demo-tables.js';
 
@@ -23,16 +30,18 @@ export async function agentDemo(run: Run, data: string): Promise<void> {
   const source = packagePath('models/tiny-agent');
   const settings = { reward: REWARDS[run.options.scenario as Scenario], training: TRAINING };
   const config = configure(run.options, { data, source }, POLICY, settings);
-  await withPipeline(config, (client) => play(run, client));
+  await withPipeline(run, config, (client) => play(run, client));
 }
 
-async function play({ options, screen, signal }: Run, client: Client): Promise<void> {
+async function play(run: Run, client: Client): Promise<void> {
+  const { options, screen, signal } = run;
   const { cycles, episodes, seed } = options;
   screen.say(
     `The pipeline is at ${client.url}. Its users are simulated: they ask for one more line`,
     'in a function, keep or revert the edit, and answer in words.',
     `Reward: ${REWARD_IN_WORDS[options.scenario as Scenario]}. Temperature ${SAMPLING.temperature}.`,
     ...describeCanary(),
+    describeConsole(run, client),
   );
   const plan = { policy: POLICY, cycles, episodes, seed };
   const scenario = new AgentScenario(plan, { client, onProgress: screen.show, signal });

@@ -1,4 +1,5 @@
 // What the demo's scenarios share.
+import { once } from 'node:events';
 import type { Client } from '../../libs/client/client.js';
 import type { Config, ConfigInput } from '../../libs/config/config.js';
 import { loadConfig } from '../../libs/config/load.js';
@@ -15,6 +16,7 @@ export interface DemoOptions {
   data?: string;
   port?: number;
   url?: string;
+  stay?: boolean;
   json?: boolean;
 }
 
@@ -58,14 +60,37 @@ export function configure(
   });
 }
 
-/** Runs a pipeline for as long as `work` takes. */
+/**
+ * Runs a pipeline for as long as `work` takes or, with `--stay`, until Ctrl-C. `afterwards` needs no
+ * pipeline, and is otherwise left the memory of its model.
+ */
 export async function withPipeline<T>(
+  { options, screen, signal }: Run,
   config: Config,
   work: (client: Client) => Promise<T>,
-): Promise<T> {
+  afterwards?: (result: T) => Promise<void>,
+): Promise<void> {
   const { startPipeline } = await import('../runtime/pipeline.js');
   const pipeline = await startPipeline({ config, logger: createLogger('warn') });
-  return talk(pipeline.url, work).finally(() => pipeline.stop());
+  let result: T;
+  try {
+    result = await talk(pipeline.url, work);
+    if (options.stay) {
+      await afterwards?.(result);
+      screen.say('', `The console stays at ${pipeline.url}/ until you press Ctrl-C.`);
+      if (!signal.aborted) await once(signal, 'abort');
+      return;
+    }
+  } finally {
+    await pipeline.stop();
+  }
+  await afterwards?.(result);
+}
+
+export function describeConsole({ options }: Run, { url }: Client): string {
+  const ends = !options.stay && !options.url;
+  const advice = ends ? ' (--stay keeps it up afterwards)' : '';
+  return `Watch it in the console: ${url.replace(/\/*$/, '/')}${advice}`;
 }
 
 export function describeCanary(): string[] {

@@ -11,7 +11,14 @@ import { policyStatus } from '../../load-tests/demo/cycles.js';
 import { readCorpus } from '../../load-tests/tab/corpus.js';
 import { compare, silentShare, type Contender } from '../../load-tests/tab/held-out.js';
 import { POLICY, SAMPLING, TabScenario } from '../../load-tests/tab/scenario.js';
-import { configure, describeCanary, recount, withPipeline, type Run } from './demo-run.js';
+import {
+  configure,
+  describeCanary,
+  describeConsole,
+  recount,
+  withPipeline,
+  type Run,
+} from './demo-run.js';
 import { CYCLES, HELD_OUT, verdicts } from './demo-tables.js';
 import { downloadBar } from './download-bar.js';
 import { WARM_START_STEPS } from './warm-start.js';
@@ -30,18 +37,17 @@ export async function tabDemo(run: Run, data: string): Promise<void> {
   const source = contenders.at(-1)!.modelDir;
 
   const config = configure(run.options, { data, source }, POLICY);
-  const live = await withPipeline(config, async (client) => {
-    await playTab(run, client);
-    return liveArtifact(client);
-  });
-  if (live) {
+  const play = (client: Client) => playTab(run, client).then(() => liveArtifact(client));
+  await withPipeline(run, config, play, async (live) => {
+    if (!live) return;
     const adapterDir = await (await openArtifacts(artifactSettings(config))).get(live);
     await holdOut(run, [...contenders, { name: live.checkpoint, modelDir: source, adapterDir }]);
-  }
+  });
 }
 
 /** Lets the users work against a pipeline, through its public API alone. */
-export async function playTab({ options, screen, signal }: Run, client: Client): Promise<void> {
+export async function playTab(run: Run, client: Client): Promise<void> {
+  const { options, screen, signal } = run;
   const { cycles, episodes, seed } = options;
   const shuffled = options.scenario === 'tab-shuffled';
   await checkUnused(client, episodes);
@@ -52,6 +58,7 @@ export async function playTab({ options, screen, signal }: Run, client: Client):
     ...(options.url ? [] : describeCanary()),
   );
   if (shuffled) screen.say('This is the control: rewards are shuffled among the requests.');
+  screen.say(describeConsole(run, client));
 
   const plan = { policy: POLICY, cycles, episodes, seed, shuffled };
   const scenario = new TabScenario(plan, { client, onProgress: screen.show, signal });

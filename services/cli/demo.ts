@@ -70,8 +70,9 @@ export function demoCommand(): Command {
       new Option(
         '--url <url>',
         'a running pipeline for the users of a tab scenario to work against',
-      ).conflicts(['model', 'data', 'port']),
+      ).conflicts(['model', 'data', 'port', 'stay']),
     )
+    .option('--stay', 'keep the pipeline and its console up afterwards, until Ctrl-C')
     .option('--json', 'print each row as a line of JSON')
     .action(demo);
 }
