@@ -7,11 +7,15 @@ export default {
   roots: ['infra', 'libs', 'services', 'load-tests', 'test'],
   testMatch: ['**/*.spec.ts'],
   testPathIgnorePatterns: ['\\.(cluster|models)\\.spec\\.ts$'],
-  maxWorkers: 2,
+  // Most of the slow tests wait for a pipeline's timers, so two workers would leave two cores idle.
+  maxWorkers: 3,
+  testSequencer: '<rootDir>/test/sequencer.js',
   // A bound against hangs, far above what any test needs: no test asserts speed.
   testTimeout: 180_000,
   globalSetup: '<rootDir>/test/offline.js',
-  setupFiles: ['<rootDir>/test/native-arrays.js'],
+  testEnvironment: '<rootDir>/test/environment.js',
+  // By default Jest walks every global after each file, only to warn of later use.
+  testEnvironmentOptions: { globalsCleanup: 'off' },
   extensionsToTreatAsEsm: ['.ts'],
   moduleNameMapper: {
     '^(\\.{1,2}/.*)\\.js$': '$1',

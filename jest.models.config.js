@@ -7,4 +7,6 @@ export default {
   testPathIgnorePatterns: [],
   globalSetup: '<rootDir>/test/install-torch.js',
   testTimeout: 600_000,
+  // These compute more than they wait.
+  maxWorkers: 2,
 };
