@@ -1,4 +1,5 @@
 import { crc32 } from 'node:zlib';
+import { keyOf } from '../episodes/episode.js';
 import type { Inference } from '../records/types.js';
 import { Parents, type Parent } from './parents.js';
 
@@ -47,7 +48,7 @@ export class Shortener {
     const own = parentOf(call.id, prompt, call.completion_tokens ?? [], call.prompt_text ?? '');
     if (!own) return call;
 
-    const key = keyOf(call);
+    const key = episodeOf(call);
     const known = this.parents.get(key);
     // The log keeps the first copy of an id, so a second is nobody's parent.
     if (known.some(({ id }) => id === own.id)) return { ...call, checksum: own.checksum };
@@ -75,12 +76,12 @@ export class Shortener {
 
   /** The episode's next prompt goes whole. */
   forget(event: Place): void {
-    this.parents.delete(keyOf(event));
+    this.parents.delete(episodeOf(event));
   }
 }
 
-function keyOf({ conversation_id, episode_id }: Place): string {
-  return JSON.stringify([String(conversation_id), String(episode_id)]);
+function episodeOf({ conversation_id, episode_id }: Place): string {
+  return keyOf(String(conversation_id), String(episode_id));
 }
 
 /** Null for a call that is too small to refer to, or so malformed that the gateway must say why. */

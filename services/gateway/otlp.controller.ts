@@ -19,7 +19,7 @@ import { IntakeService } from './intake.service.js';
 const typeFor = ({ request }: FastifyReply) => contentTypeOf(request.headers['content-type']);
 
 const OTLP: OwnProtocol = {
-  binaryBody: true,
+  undecodedBody: true,
   sendError(reply, message) {
     void reply.type(typeFor(reply)).send(encodeStatus(typeFor(reply), message));
   },

@@ -24,9 +24,7 @@ const UNREAD = 'application/x-unread';
 
 /** Given to `@RouteConfig` by a route whose protocol has bodies of its own. */
 export interface OwnProtocol {
-  /** The controller gets a `Buffer`. */
-  binaryBody?: boolean;
-  /** The body is text, but the controller gets a `Buffer` and decodes it. */
+  /** The controller gets a `Buffer`, and decodes it itself. */
   undecodedBody?: boolean;
   /** The controller reads `request.raw` itself, and bounds it. */
   streamedBody?: boolean;
@@ -83,13 +81,12 @@ async function readBody(
 ): Promise<Buffer | string> {
   if (Number(request.headers['content-length']) > MAX_BODY_BYTES) throw tooLarge();
   const body = await collect(stream, share);
-  const { binaryBody, undecodedBody } = protocolOf(request);
-  // No text begins with gzip's mark, so a .gz file can be posted as it is.
+  // Neither text nor protobuf begins with gzip's mark, so a .gz file can be posted as it is.
   const isGzip =
     /gzip/i.test(request.headers['content-encoding'] ?? '') ||
-    (!binaryBody && body[0] === 0x1f && body[1] === 0x8b);
+    (body[0] === 0x1f && body[1] === 0x8b);
   const bytes = isGzip && body.length > 0 ? await inflate(body, share) : body;
-  return (binaryBody ?? undecodedBody) ? bytes : decodeText(bytes);
+  return protocolOf(request).undecodedBody ? bytes : decodeText(bytes);
 }
 
 /** A reply that waits behind another on its connection is never told that the connection closed. */

@@ -1,7 +1,7 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Pool } from 'undici';
 import { seededRandom } from '../../../libs/model/random.js';
 import { check } from '../benchmark.js';
+import { paced } from '../traffic/pace.js';
 import { requestOf, type Case } from './cases.js';
 
 const PATIENCE_MS = 30_000;
@@ -25,21 +25,11 @@ export class Load {
   /** Calls arrive at random. Gives the milliseconds from when each was due to its answer's end. */
   async run(rate: number, seconds: number): Promise<number[]> {
     const latencies: number[] = [];
-    const count = Math.ceil(rate * seconds);
-    let failure: Error | undefined;
-    const pending = new Set<Promise<unknown>>();
-    let due = performance.now();
-    for (let sent = 0; sent < count && !failure; sent++) {
-      const since = (due -= (1000 * Math.log(1 - this.random())) / rate);
-      while (performance.now() < due) await sleep(due - performance.now());
-      const call = this.call()
-        .then(() => latencies.push(performance.now() - since))
-        .catch((error: unknown) => (failure ??= error as Error))
-        .finally(() => pending.delete(call));
-      pending.add(call);
-    }
-    await Promise.all(pending);
-    if (failure) throw failure;
+    const schedule = { count: Math.ceil(rate * seconds), perSecond: rate, random: this.random };
+    await paced(schedule, async (due) => {
+      await this.call();
+      latencies.push(performance.now() - due);
+    });
     return latencies;
   }
 

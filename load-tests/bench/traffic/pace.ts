@@ -1,21 +1,32 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
+interface Schedule {
+  count: number;
+  perSecond: number;
+  /** Makes the calls arrive at random, where they would come steadily. */
+  random?: () => number;
+}
+
 /**
- * Calls `send` `count` times at a steady rate, whether or not earlier calls have ended. Each is told
- * when it was due, so that a stall counts against all that it delayed.
+ * Calls `send` `count` times, whether or not earlier calls have ended. Each is told when it was due,
+ * so that a stall counts against all that it delayed.
  */
 export async function paced(
-  { count, perSecond }: { count: number; perSecond: number },
+  { count, perSecond, random }: Schedule,
   send: (due: number) => Promise<void>,
 ): Promise<void> {
-  const began = performance.now();
-  const calls: Promise<void>[] = [];
+  const pending = new Set<Promise<unknown>>();
   const failed = new AbortController();
+  let due = performance.now();
   for (let index = 0; index < count && !failed.signal.aborted; index++) {
-    const due = began + (1000 * index) / perSecond;
-    if (due > performance.now()) await sleep(due - performance.now());
-    calls.push(send(due).catch((error: unknown) => failed.abort(error)));
+    // A timer may fire a fraction of a millisecond early.
+    while (performance.now() < due) await sleep(due - performance.now());
+    const call = send(due)
+      .catch((error: unknown) => failed.abort(error))
+      .finally(() => pending.delete(call));
+    pending.add(call);
+    due += (1000 * (random ? -Math.log(1 - random()) : 1)) / perSecond;
   }
-  await Promise.all(calls);
+  await Promise.all(pending);
   failed.signal.throwIfAborted();
 }
