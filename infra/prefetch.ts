@@ -1,6 +1,7 @@
 // Installs what the cluster and model suites would each wait for. It takes minutes, mostly idle.
 import { findOrInstall } from './conda.js';
 import { javaArguments } from './kafka/jars.js';
+import { clickhousePython } from './python.js';
 import { apicurioJar } from './registry/apicurio.js';
 import { torchPython } from './torch.js';
 
@@ -9,6 +10,7 @@ async function servers(): Promise<void> {
   await apicurioJar();
   await findOrInstall('weed', 'seaweedfs');
   await findOrInstall('llama-server', 'llama.cpp');
+  await clickhousePython();
 }
 
 await Promise.all([servers(), torchPython()]);

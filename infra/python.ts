@@ -14,3 +14,6 @@ export async function pythonWith(name: string, requirements: string): Promise<st
   await run(python, ['-m', 'pip', 'install', '--quiet', '-r', requirements]);
   return python;
 }
+
+export const clickhousePython = (): Promise<string> =>
+  pythonWith('python-clickhouse', packagePath('test/python/clickhouse-requirements.txt'));

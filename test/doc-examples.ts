@@ -116,7 +116,7 @@ function installedFolder(): string {
   const folder = scratchFolder();
   for (const name of ['node_modules', '.bin']) mkdirSync(join(folder, name));
   symlinkSync(packagePath(), join(folder, 'node_modules/onpolicy'));
-  for (const name of ['openai', '@opentelemetry', '@types']) {
+  for (const name of ['openai', '@clickhouse', '@opentelemetry', '@types']) {
     symlinkSync(packagePath('node_modules', name), join(folder, 'node_modules', name));
   }
   const main = packagePath('dist/services/cli/main.js');

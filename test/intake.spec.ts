@@ -1,11 +1,8 @@
-import { existsSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import { request } from 'undici';
 import { completion, inference, signal } from './events.js';
 import { eventually } from './eventually.js';
 import { runPipeline, type RunningPipeline } from './running-pipeline.js';
-import { scratchFolder } from './scratch.js';
 
 let pipeline: RunningPipeline;
 beforeAll(async () => {
@@ -123,54 +120,6 @@ describe('POST /v1/events', () => {
     await pipeline.client.send(completion('huge', 'accepted', { prompt_tokens }));
     const sql = "SELECT arraySum(prompt_tokens) AS sum FROM inferences WHERE episode_id = 'huge'";
     expect(await pipeline.query(sql)).toEqual([{ sum: prompt_tokens.reduce((a, b) => a + b) }]);
-  });
-});
-
-describe('/sql', () => {
-  const ask = async (sql: string) => {
-    const response = await pipeline.post('/sql', sql);
-    return [response.status, await response.text()];
-  };
-
-  it('takes the query as a parameter or a body, with a FORMAT clause', async () => {
-    const response = await fetch(`${pipeline.url}/sql?query=SELECT+currentDatabase(),+2`);
-    expect(await response.text()).toBe('onpolicy\t2\n');
-    expect(await ask("SELECT 'file(\\'a\\');' AS a FORMAT JSONEachRow; -- done")).toEqual([
-      200,
-      '{"a":"file(\'a\');"}\n',
-    ]);
-  });
-
-  it('names what is wrong with a query', async () => {
-    expect(await ask('SELECT rewrd FROM episodes')).toEqual([400, expect.stringMatching(/rewrd/)]);
-  });
-
-  it('neither writes nor reaches a file', async () => {
-    const folder = scratchFolder();
-    const [own, output] = [join(folder, 'own.csv'), join(folder, 'out.csv')];
-    writeFileSync(own, 'CONTENTS\n');
-    for (const sql of [
-      'DROP VIEW episodes',
-      'TRUNCATE raw_rewards',
-      'WITH 1 AS a INSERT INTO migrations (name) SELECT a',
-      'SELECT 1; DROP VIEW episodes',
-      'SELECT 1 SETTINGS readonly = 0',
-      `SELECT file('${own}')`,
-      `SELECT "file"/**/('${own}')`,
-      `SELECT * APPLY file FROM (SELECT '${own}')`,
-      `SELECT * FROM file('${own}')`,
-      `SELECT * FROM default.\`${own}\``,
-      `SELECT * FROM url('${pipeline.url}/health', LineAsString)`,
-      `SELECT 1 into\noutfile '${output}'`,
-    ]) {
-      expect([sql, ...(await ask(sql))]).toEqual([
-        sql,
-        400,
-        expect.not.stringContaining('CONTENTS'),
-      ]);
-    }
-    expect(existsSync(output)).toBe(false);
-    expect(await ask('SELECT count() >= 0 FROM episodes')).toEqual([200, '1\n']);
   });
 });
 

@@ -132,6 +132,7 @@ const CALLS: [string, number, unknown?][] = [
   ['GET /sql?query=SELECT 1&default_format=CSV', 200],
   ['POST /sql', 200, 'SELECT 1'],
   ['POST /sql', 400, 'DROP TABLE episodes'],
+  ['GET /sql/ping', 200],
   ['GET /v1/status', 200],
   ['GET /v1/offsets?group=scorer', 200],
   ['GET /v1/doctor', 200],

@@ -19,6 +19,7 @@ import {
   proxySettings,
 } from '../serving/settings.js';
 import { trainingSettings } from '../training/settings.js';
+import { sqlSettings } from '../sql/settings.js';
 import { warehouseSettings } from '../warehouse/settings.js';
 import { webhookSettings } from '../webhook/settings.js';
 import { duration, formatDuration } from './duration.js';
@@ -70,6 +71,7 @@ export const configSchema = z.strictObject({
     .prefault({}),
   registry: registrySettings.optional(),
   warehouse: warehouseSettings.prefault({}),
+  sql: sqlSettings.prefault({}),
   artifacts: z
     .strictObject({
       folder: z.string().min(1).optional(),

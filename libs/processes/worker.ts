@@ -19,11 +19,11 @@ export class Worker<M extends Methods> {
   private nextId = 0;
 
   /** `entry` is the compiled file that calls `serve`, such as `libs/training/worker.js`. */
-  constructor(name: string, entry: string) {
+  constructor(name: string, entry: string, variables: Record<string, string> = {}) {
     this.child = fork(packagePath('dist', entry), {
       serialization: 'advanced',
       execArgv: [],
-      env: { ...process.env, ORT_DISABLE_TELEMETRY: '1' },
+      env: { ...process.env, ...variables, ORT_DISABLE_TELEMETRY: '1' },
       stdio: ['ignore', 2, 2, 'ipc'],
     });
     this.child.on('message', (reply: Reply) => this.waiting.get(reply.id)?.(reply));

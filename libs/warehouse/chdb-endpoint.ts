@@ -7,36 +7,68 @@ import { mkdir, rm } from 'node:fs/promises';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
+import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { Session } from 'chdb';
 import { describeError } from '../errors/errors.js';
+import { Turnstile } from '../processes/turnstile.js';
 import { serve } from '../processes/worker.js';
 import { literal } from './literal.js';
+import { ENGINE_READERS } from './settings.js';
 
 const INSERT_WITH_BODY = /^\s*INSERT INTO (\w+) FORMAT (\w+)\s*$/i;
 
-async function execute(folder: string, request: IncomingMessage): Promise<Uint8Array> {
+/** A query that is killed before it has begun is not found, so it is killed again this often. */
+const KILL_INTERVAL_MS = 100;
+
+/** A query heeds its time limit and a kill only between blocks, so it may outlast its caller. */
+const readers = new Turnstile(ENGINE_READERS);
+
+type Options = Partial<Record<string, string>>;
+
+/** Ends a read-only query whose caller has gone, as a server does when it is asked to. */
+async function answer(folder: string, request: IncomingMessage, response: ServerResponse) {
   const search = new URL(request.url ?? '/', 'http://localhost').searchParams;
-  const { query = '', database, query_id, default_format, ...rest } = Object.fromEntries(search);
-  const options = Object.entries(rest);
-  const isParameter = ([name]: [string, string]): boolean => name.startsWith('param_');
+  const { cancel_http_readonly_queries_on_client_close: cancels, ...options } =
+    Object.fromEntries(search);
+  if (cancels !== '1') return execute(folder, request, options);
+
+  // chdb takes no query id.
+  const log_comment = randomUUID();
+  const kill = `KILL QUERY WHERE Settings['log_comment'] = '${log_comment}' ASYNC`;
+  return readers.run(async () => {
+    const watch = setInterval(() => {
+      if (response.closed)
+        execute(folder, Readable.from([]), { query: kill }).catch(() => undefined);
+    }, KILL_INTERVAL_MS);
+    return execute(folder, request, { ...options, log_comment }).finally(() =>
+      clearInterval(watch),
+    );
+  });
+}
+
+async function execute(folder: string, body: Readable, given: Options): Promise<Uint8Array> {
+  const { query = '', database, query_id, default_format, ...rest } = given;
+  const options = Object.entries(rest) as [string, string][];
+  // A connection that is given a bad value does not say which, and an analyst's may be bad.
+  const needsSet = ([name]: [string, string]): boolean =>
+    name.startsWith('param_') || !!rest.readonly;
 
   // Settings stick to a connection, so each request has its own. They cost under a millisecond.
-  const connectionArgs = options.filter((o) => !isParameter(o)).map(([k, v]) => `--${k}=${v}`);
+  const connectionArgs = options.filter((o) => !needsSet(o)).map(([k, v]) => `--${k}=${v}`);
+  const changes = options.filter(needsSet).map(([name, value]) => `${name} = ${literal(value)}`);
   const session = new Session(join(folder, 'engine'), { connectionArgs });
   const run = async (sql: string): Promise<Uint8Array> =>
     (await session.queryAsync(sql, { format: default_format ?? 'TabSeparated' })).bytes();
   const upload = join(folder, 'uploads', randomUUID());
   try {
     if (database) await run(`USE \`${database}\``);
-    for (const [name, value] of options.filter(isParameter)) {
-      await run(`SET ${name} = ${literal(value)}`);
-    }
+    if (changes.length > 0) await run(`SET ${changes.join(', ')}`);
     const [, table, format] = INSERT_WITH_BODY.exec(query) ?? [];
-    if (!table || !format) return await run(query + (await text(request)));
+    if (!table || !format) return await run(query + (await text(body)));
     // A statement is a C string to chdb, so binary data has to come from a file.
-    await pipeline(request, createWriteStream(upload));
+    await pipeline(body, createWriteStream(upload));
     return await run(
       `INSERT INTO ${table} SELECT * FROM file(${literal(upload)}, ${format}) ` +
         'SETTINGS use_structure_from_insertion_table_in_table_functions = 1',
@@ -65,18 +97,18 @@ const methods = {
     await mkdir(join(folder, 'uploads'));
 
     const authorization = `Basic ${Buffer.from(`${username}:${password}`).toString('base64')}`;
-    const answer = (request: IncomingMessage, response: ServerResponse): void => {
+    const listener = (request: IncomingMessage, response: ServerResponse): void => {
       if (request.headers.authorization !== authorization)
         response.writeHead(403).end('the username or password is wrong');
       else {
-        execute(folder, request).then(
+        answer(folder, request, response).then(
           (result) => response.end(result),
           (error: unknown) => response.writeHead(500).end(describeError(error)),
         );
       }
     };
     // Query parameters travel in the URL, and ClickHouse allows that a megabyte.
-    const server = createServer({ maxHeaderSize: 1 << 20, keepAliveTimeout: 60_000 }, answer);
+    const server = createServer({ maxHeaderSize: 1 << 20, keepAliveTimeout: 60_000 }, listener);
     await once(server.listen(port, '127.0.0.1'), 'listening');
     return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
   },

@@ -5,7 +5,7 @@ import type { ClickHouseClient } from '@clickhouse/client';
 import { Worker } from '../processes/worker.js';
 import type { ChdbEndpoint } from './chdb-endpoint.js';
 import { migrate } from './migrations.js';
-import { warehouseSettings, type WarehouseSettings } from './settings.js';
+import { ENGINE_THREADS, warehouseSettings, type WarehouseSettings } from './settings.js';
 import { connect, Warehouse } from './warehouse.js';
 
 const NICENESS = 5;
@@ -53,7 +53,10 @@ export class EmbeddedWarehouse extends Warehouse {
 
   private async start(): Promise<Running> {
     const { folder } = this;
-    const worker = new Worker<ChdbEndpoint>('ClickHouse', 'libs/warehouse/chdb-endpoint.js');
+    // Each statement holds a thread of libuv's pool. With the usual four, queries could take them all.
+    const worker = new Worker<ChdbEndpoint>('ClickHouse', 'libs/warehouse/chdb-endpoint.js', {
+      UV_THREADPOOL_SIZE: String(ENGINE_THREADS),
+    });
     void worker.exited.then(() => (this.running = undefined));
     try {
       if (this.yields && worker.pid) {

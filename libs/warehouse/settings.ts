@@ -1,5 +1,9 @@
 import { z } from 'zod';
 
+/** How many statements the embedded engine runs at once, and how many of them may be analysts'. */
+export const ENGINE_THREADS = 16;
+export const ENGINE_READERS = 8;
+
 const identifier = z.string().regex(/^[a-z_]\w*$/i, 'must be letters, digits and _');
 
 export const warehouseSettings = z.strictObject({

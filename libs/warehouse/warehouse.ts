@@ -1,5 +1,5 @@
 import { ClickHouseLogLevel, createClient, type ClickHouseClient } from '@clickhouse/client';
-import type { WarehouseSettings } from './settings.js';
+import { ENGINE_THREADS, type WarehouseSettings } from './settings.js';
 
 /** ClickHouse: the embedded engine, or a server. */
 export abstract class Warehouse {
@@ -20,6 +20,7 @@ export function connect(
     password,
     database,
     request_timeout,
+    max_open_connections: ENGINE_THREADS,
     log: { level: ClickHouseLogLevel.OFF },
     clickhouse_settings: {
       // An insert must be durable when it returns, since its offset is committed next.

@@ -1,14 +1,20 @@
 import { Argument, type Command } from 'commander';
 import { InputError } from '../../libs/errors/errors.js';
+import { readerRole, roleStatements } from '../../libs/sql/role.js';
 import { configOf, type Configured } from './configured.js';
 import { configured } from './options.js';
 import { print } from './terminal.js';
 
-export const SETUP_PARTS = ['kafka', 'clickhouse'] as const;
+export const SETUP_PARTS = ['kafka', 'clickhouse', 'clickhouse-role'] as const;
 
 /** Prints, and connects to nothing. */
 async function setup(part: (typeof SETUP_PARTS)[number], options: Configured): Promise<void> {
-  const { log, warehouse } = configOf(options);
+  const { log, warehouse, sql } = configOf(options);
+  if (part === 'clickhouse-role') {
+    for (const statement of roleStatements(warehouse, sql)) print(`${statement};\n`);
+    print(`-- For each analyst:\n-- GRANT ${readerRole(warehouse.database)} TO their_user;`);
+    return;
+  }
   if (part === 'clickhouse') {
     const { setupStatements } = await import('../../libs/warehouse/migrations.js');
     const { database, username } = warehouse;

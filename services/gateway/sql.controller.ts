@@ -1,37 +1,69 @@
-import { Body, Controller, Get, Post, Query, Res } from '@nestjs/common';
-import type { FastifyReply } from 'fastify';
+import { Readable } from 'node:stream';
+import { Body, Controller, Get, Header, Inject, Post, Res } from '@nestjs/common';
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import type { Config } from '../../libs/config/config.js';
 import { describeError, InputError } from '../../libs/errors/errors.js';
+import { malformed, QueryError } from '../../libs/sql/errors.js';
+import { ReadOnlySql } from '../../libs/sql/read-only.js';
+import { sum } from '../../libs/stats/sum.js';
 import { Warehouse } from '../../libs/warehouse/warehouse.js';
-import { runReadOnly } from '../../libs/warehouse/read-only.js';
-
-interface SqlParameters {
-  query?: string;
-  default_format?: string;
-}
+import { CONFIG } from '../runtime/tokens.js';
 
 /** Read-only SQL in the manner of ClickHouse's HTTP interface, whose errors are plain text. */
 @Controller('sql')
 export class SqlController {
-  constructor(private readonly warehouse: Warehouse) {}
+  private readonly sql: ReadOnlySql;
+
+  constructor(warehouse: Warehouse, @Inject(CONFIG) config: Config) {
+    this.sql = new ReadOnlySql(warehouse, config.sql);
+  }
+
+  @Get('ping')
+  @Header('content-type', 'text/plain; charset=utf-8')
+  ping(): string {
+    return 'Ok.\n';
+  }
 
   @Get()
-  get(@Query() parameters: SqlParameters, @Res() reply: FastifyReply): Promise<void> {
-    return this.post(parameters, undefined, reply);
+  get(@Res() reply: FastifyReply): Promise<void> {
+    return this.post(undefined, reply);
   }
 
   @Post()
-  async post(
-    @Query() { query, default_format }: SqlParameters,
-    @Body() body: string | undefined,
-    @Res() reply: FastifyReply,
-  ): Promise<void> {
+  async post(@Body() body: string | undefined, @Res() reply: FastifyReply): Promise<void> {
+    // Whatever the format, no browser may take users' text for a page.
     void reply.type('text/plain; charset=utf-8').header('x-content-type-options', 'nosniff');
+    const gone = new AbortController();
+    reply.raw.once('close', () => gone.abort());
     try {
-      const sql = [query, body].join('\n').trim();
-      const result = await runReadOnly(await this.warehouse.client(), sql, default_format);
-      await reply.status(200).send(result);
+      const { sql, options } = await readRequest(reply.request, body);
+      const { format, chunks } = await this.sql.run(sql, options, gone.signal);
+      await reply
+        .status(200)
+        .header('x-clickhouse-format', format)
+        .header('content-length', sum(chunks.map(({ length }) => length)))
+        .send(Readable.from(chunks));
     } catch (error) {
+      if (error instanceof QueryError) void reply.header('x-clickhouse-exception-code', error.code);
       await reply.status(error instanceof InputError ? 400 : 503).send(`${describeError(error)}\n`);
     }
   }
+}
+
+/** Clients send a form when the parameters are too long for a URL. */
+async function readRequest({ url, headers }: FastifyRequest, body = '') {
+  const options = new Map(new URL(url, 'http://localhost').searchParams);
+  const type = headers['content-type'] ?? '';
+  const isForm = /^multipart\/form-data/i.test(type);
+  if (isForm) {
+    const form = await new Response(body, { headers: { 'content-type': type } })
+      // eslint-disable-next-line @typescript-eslint/no-deprecated -- for buffering, which is done
+      .formData()
+      .catch(() => Promise.reject(malformed('the body is not the form that its type says')));
+    for (const [name, value] of form) {
+      if (typeof value !== 'string') throw malformed('external data is not taken');
+      options.set(name, value);
+    }
+  }
+  return { sql: [options.get('query'), isForm ? '' : body].join('\n').trim(), options };
 }

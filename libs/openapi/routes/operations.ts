@@ -62,6 +62,11 @@ export const operations: Routes = {
     body: text,
     replies: sqlReplies,
   },
+  'GET /sql/ping': {
+    id: 'pingSql',
+    summary: "Answer a ClickHouse client's ping",
+    replies: { 200: { means: '`Ok.`', content: text } },
+  },
   'GET /v1/status': {
     id: 'getStatus',
     summary: 'Say where each policy stands',
