@@ -61,10 +61,26 @@ function statusOf(error: unknown): number {
   return (error as { statusCode?: number } | null)?.statusCode ?? 500;
 }
 
+const IP_ADDRESS = /^(\d+(\.\d+){3}|\[[\da-f:]+\])(:\d+)?$/i;
+
+/**
+ * Whether the console sent it. Anyone can point a name of theirs at this machine, so a name counts
+ * only under TLS, which is where browsers send `Sec-Fetch-Site`.
+ */
+function isOwnPage({ host = '', origin, ...headers }: FastifyRequest['headers']): boolean {
+  const isByAddress = origin === `http://${host}` && IP_ADDRESS.test(host);
+  return isByAddress || headers['sec-fetch-site'] === 'same-origin';
+}
+
 /** There are no keys, so no web page that the operator happens to visit may reach a service. */
-function checkCaller({ headers }: FastifyRequest, isLocal: boolean): HttpException | undefined {
+function checkCaller(request: FastifyRequest, isLocal: boolean): HttpException | undefined {
+  const { headers, method } = request;
+  if (method === 'POST' && headers['sec-fetch-mode'] === 'navigate') {
+    return new HttpException('no route takes a form', 403);
+  }
+  const foreign = headers.origin === undefined || isOwnPage(headers) ? undefined : headers.origin;
   // On a network the gateway goes by names that it cannot know.
-  const hosts = [isLocal ? headers.host : undefined, headers.origin?.replace(/^https?:\/\//, '')];
+  const hosts = [isLocal ? headers.host : undefined, foreign?.replace(/^https?:\/\//, '')];
   if (hosts.some((host) => host !== undefined && !LOOPBACK.test(host))) {
     return new HttpException('the Host and Origin headers must name this machine', 403);
   }
