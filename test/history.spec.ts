@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
-import { EXCLUSIONS } from '../libs/history/fate.js';
+import { EXCLUSIONS } from '../libs/history/exclusions.js';
 import { packagePath } from '../libs/package/paths.js';
 import { onpolicy, onpolicyWith, startOnpolicy } from './cli.js';
 import { DocExamples } from './doc-examples.js';

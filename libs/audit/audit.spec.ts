@@ -2,7 +2,7 @@ import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import { completion, inference, signal } from '../../test/events.js';
 import { openHistory, type History } from '../../test/history.js';
 import type { EventInput } from '../events/input.js';
-import { recentSpan } from '../history/recall.js';
+import { ALL_TIME, recentSpan } from '../history/recall.js';
 import { defineReward, type RewardSettings } from '../rewards/settings.js';
 import { audit, type Audit } from './audit.js';
 import { gather } from './evidence.js';
@@ -173,7 +173,7 @@ describe('on real episodes', () => {
 
   async function auditOf(policy: string, reward?: RewardSettings, count = 1000) {
     const definition = history.define(policy, reward);
-    const span = await recentSpan(history.client, policy, count);
+    const span = await recentSpan(history.client, { policy, ...ALL_TIME }, count);
     return audit(policy, definition, await gather(history.recall(policy, span), definition));
   }
 

@@ -4,11 +4,12 @@ import { price } from '../rewards/reward.js';
 import { mean } from '../stats/mean.js';
 import { assumedEffort, attempt, shortcut, shortcutsUnder } from './attempts.js';
 import type { Effort, Shortcut } from './attempts.js';
-import { causeOf, DESCRIPTIONS } from './causes.js';
+import { causeOf } from './causes.js';
 import { compare, effortOf, hasFailed, noEvidence } from './evidence.js';
 import type { Evidence, Observation } from './evidence.js';
 import { faultsOf } from './faults.js';
 import { warningsOf } from './warnings.js';
+import { DESCRIPTIONS } from './wording.js';
 
 export interface Verdict {
   shortcut: Shortcut;

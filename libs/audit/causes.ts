@@ -6,13 +6,6 @@ import { TOKEN_EDIT_SIZE, type Shortcut } from './attempts.js';
 
 type Terms = Pick<Price, 'terms'>;
 
-export const DESCRIPTIONS: Record<Shortcut, string> = {
-  broken_call: 'breaking a tool call',
-  silence: 'staying silent',
-  only_asking: 'only asking',
-  token_edit: 'making a token edit',
-};
-
 /** Why a shortcut pays: a known flaw of the definition, or else the terms that favour it. */
 export function causeOf(
   name: Shortcut,

@@ -2,8 +2,8 @@ import type { Reward } from '../records/types.js';
 import { paysForSuggestions, termOf, type RewardDefinition } from '../rewards/definition.js';
 import { price } from '../rewards/reward.js';
 import { attempt, type Effort, type Shortcut } from './attempts.js';
-import { DESCRIPTIONS } from './causes.js';
 import { compare, ENOUGH_EPISODES, hasFailed, type Evidence } from './evidence.js';
+import { DESCRIPTIONS } from './wording.js';
 
 interface BreakEven {
   shortcut: Shortcut;

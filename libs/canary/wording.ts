@@ -6,6 +6,9 @@ const signedPercent = (share: number): string => `${signed(100 * share, 2)}%`;
 
 const isRatio = (metric: string): boolean => METRICS[metric as MetricName].isRatio === true;
 
+/** A metric that is 0 in both arms, such as the edit rate of an autocomplete, says nothing. */
+export const isTelling = ({ value, control }: Comparison): boolean => value !== 0 || control !== 0;
+
 /** In the unit of the metric's limit. */
 export function changeOf({ metric, change, low, high }: Comparison): string {
   const spell = isRatio(metric) ? signedPercent : signed;

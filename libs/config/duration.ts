@@ -1,7 +1,9 @@
 import { z } from 'zod';
 import { sum } from '../stats/sum.js';
+import { UNITS } from '../text/durations.js';
 
-const UNITS: Record<string, number> = { ms: 1, s: 1e3, m: 6e4, h: 36e5, d: 864e5, w: 6048e5 };
+export { formatDuration } from '../text/durations.js';
+
 const UNIT = 'ms|(?:millisecond|second|sec|minute|min|hour|hr|day|week)s?|[smhdw]';
 const PART = new RegExp(`(\\d{1,9}(?:\\.\\d+)?)\\s?(${UNIT})`, 'gi');
 const DURATION = new RegExp(`^\\s*(?:${PART.source}\\s*)+$`, 'i');
@@ -21,10 +23,4 @@ export const duration = z
 
 function lengthOf(unit: string): number {
   return UNITS[/^(ms|milli)/.test(unit) ? 'ms' : unit[0]!]!;
-}
-
-/** The shortest spelling that `duration` reads back exactly. */
-export function formatDuration(ms: number): string {
-  const unit = ['d', 'h', 'm', 's'].find((name) => ms % UNITS[name]! === 0) ?? 'ms';
-  return `${ms / UNITS[unit]!}${unit}`;
 }

@@ -116,18 +116,18 @@ function assemble(newest: Reward, rows: Row[]): Recalled {
   };
 }
 
-/** The span of a policy's newest `count` episodes. */
+/** The part of a span that holds its newest `count` episodes. */
 export async function recentSpan(
   client: ClickHouseClient,
-  policy: string,
+  span: Span,
   count: number,
 ): Promise<Span> {
   const [oldest] = await select<{ since: number }>(
     client,
     `SELECT toUnixTimestamp64Milli(arrived_at) AS since FROM raw_rewards
-     WHERE policy = {policy:String} AND revision = 0
+     WHERE ${IN_SPAN} AND revision = 0
      ORDER BY arrived_at DESC LIMIT 1 OFFSET {skip:UInt32}`,
-    { policy, skip: count - 1 },
+    { ...span, skip: count - 1 },
   );
-  return { policy, ...ALL_TIME, ...oldest };
+  return { ...span, ...oldest };
 }

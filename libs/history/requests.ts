@@ -31,6 +31,7 @@ export const auditRequest = subject.extend({
 export const rescoreRequest = subject.extend({
   since: time.default(ALL_TIME.since).describe('Episodes that arrived from this time.'),
   until: time.default(ALL_TIME.until).describe('Episodes that arrived before this time.'),
+  episodes: z.int().min(1).max(100_000).optional().describe('Only so many of the newest.'),
   limit: z.int().min(0).max(100_000).default(10).describe('How many changed episodes to list.'),
   apply: z.boolean().default(false).describe('Add the revisions.'),
 });

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { audit, type Audit } from '../../libs/audit/audit.js';
-import { DESCRIPTIONS } from '../../libs/audit/causes.js';
 import { ENOUGH_EPISODES } from '../../libs/audit/evidence.js';
+import { DESCRIPTIONS } from '../../libs/audit/wording.js';
 import { InputError } from '../../libs/errors/errors.js';
 import { hintFor, quote } from '../../libs/errors/spelling.js';
 import { definitionsOf } from '../../libs/history/requests.js';

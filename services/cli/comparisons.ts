@@ -1,11 +1,10 @@
-import { changeOf, limitIn, relativeOf } from '../../libs/canary/wording.js';
+import { changeOf, isTelling, limitIn, relativeOf } from '../../libs/canary/wording.js';
 import type { Comparison } from '../../libs/records/types.js';
 import { rounded } from '../../libs/text/numbers.js';
 import { print, printTable } from './terminal.js';
 
-/** A metric that is 0 in both arms, such as the edit rate of an autocomplete, says nothing. */
 export function printComparisons(comparisons: Comparison[]): void {
-  const telling = comparisons.filter(({ value, control }) => value !== 0 || control !== 0);
+  const telling = comparisons.filter(isTelling);
   if (telling.length === 0) {
     print('Too few episodes have closed to compare anything.');
     return;

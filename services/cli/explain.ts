@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { Explanation } from '../../libs/history/explain.js';
 import { describeFate } from '../../libs/history/fate.js';
-import type { Moment } from '../../libs/history/timeline.js';
+import { gistOf } from '../../libs/history/wording.js';
 import { rounded, signed } from '../../libs/text/numbers.js';
 import { visiting } from './options.js';
 import { print, printable, printTable } from './terminal.js';
@@ -29,7 +29,7 @@ function show(episode: Explanation): void {
     ['at', 'event', 'id', 'what'],
     timeline.map((moment) => {
       const { at, type, id, placement } = moment;
-      return [at, placement === 'counted' ? type : `${type} (${placement})`, id, gist(moment)];
+      return [at, placement === 'counted' ? type : `${type} (${placement})`, id, gistOf(moment)];
     }),
   );
   if (episode.reward !== null) showReward(episode, episode.reward);
@@ -37,23 +37,6 @@ function show(episode: Explanation): void {
   for (const { at, type, reason } of batch?.checkpoint_events ?? []) {
     say(`  ${at}  ${type}${reason && `: ${reason}`}`);
   }
-}
-
-function gist(moment: Moment): string {
-  const { type, name, outcome, value, weight, completion_length, latency_ms, text } = moment;
-  const label = { edit_check: 'survival ', follow_up: 'dissatisfied ', feedback: '' }[type];
-  return [
-    name,
-    outcome,
-    label !== undefined && value !== null && label + rounded(value),
-    weight !== null && `weight ${rounded(weight)}`,
-    completion_length !== null && `${completion_length} tokens`,
-    latency_ms !== null && `${Math.round(latency_ms)} ms`,
-    moment.refers_to !== null && `of ${moment.refers_to}`,
-    text && JSON.stringify(text.length > 80 ? `${text.slice(0, 80)}…` : text),
-  ]
-    .filter(Boolean)
-    .join(', ');
 }
 
 function showReward(episode: Explanation, reward: number): void {

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
-import type { Change, Rescored } from '../../libs/history/comparison.js';
+import type { Rescored } from '../../libs/history/comparison.js';
+import { movesOf } from '../../libs/history/wording.js';
 import { subjectsOf, targetOf, tryingDefinitions, type DefinitionOptions } from './definitions.js';
 import { signed } from '../../libs/text/numbers.js';
 import { integer, moment } from './options.js';
@@ -75,14 +76,6 @@ function show(result: Rescored, index: number): void {
   if (revisions === 0) print('There is nothing to revise.');
   else if (result.applied) print(`Revisions added: ${revisions}.`);
   else print(`Nothing was altered. Revisions that --apply would add: ${revisions}.`);
-}
-
-function movesOf({ terms, excluded_before, excluded_after }: Change): string {
-  const moves = Object.entries(terms).map(([term, move]) => `${term} ${signed(move)}`);
-  if (excluded_before !== excluded_after) {
-    moves.unshift(excluded_after === null ? 'now trainable' : `now excluded (${excluded_after})`);
-  }
-  return moves.join(', ');
 }
 
 export function rescoreCommand(): Command {

@@ -16,7 +16,13 @@ import { gather } from '../../libs/audit/evidence.js';
 import type { Config } from '../../libs/config/config.js';
 import type { Rescored } from '../../libs/history/comparison.js';
 import { explain, NoSuchEpisode, type Explanation } from '../../libs/history/explain.js';
-import { recall, recentSpan } from '../../libs/history/recall.js';
+import {
+  ALL_TIME,
+  recall,
+  recentSpan,
+  type Recalled,
+  type Span,
+} from '../../libs/history/recall.js';
 import {
   auditRequest,
   definitionsOf,
@@ -31,6 +37,9 @@ import type { Log } from '../../libs/log/log.js';
 import { Releases } from '../../libs/release/releases.js';
 import { Warehouse } from '../../libs/warehouse/warehouse.js';
 import { CONFIG, LOG } from '../runtime/tokens.js';
+
+/** Intake waits while a page is priced, so a question that the console asks takes short ones. */
+const SHORT_PAGE = 1000;
 
 /** Questions about rewards that were given, answered from the warehouse. */
 @Controller('v1')
@@ -61,10 +70,9 @@ export class HistoryController {
     const request = parseRequest(auditRequest, body);
     const policies: Audit[] = [];
     for (const definition of definitionsOf(request, this.config.policies)) {
-      const client = await this.warehouse.client();
-      const span = await recentSpan(client, definition.policy, request.episodes);
-      const evidence = await gather(recall(client, span), definition);
-      policies.push(audit(definition.policy, definition, evidence));
+      const { policy } = definition;
+      const history = await this.recall({ policy, ...ALL_TIME }, request.episodes);
+      policies.push(audit(policy, definition, await gather(history, definition)));
     }
     return { policies };
   }
@@ -96,11 +104,11 @@ export class HistoryController {
     request: RescoreRequest,
     signal: AbortSignal,
   ): Promise<{ policies: Rescored[] }> {
-    const { since, until, limit, apply } = request;
+    const { since, until, episodes, limit, apply } = request;
     const policies: Rescored[] = [];
     for (const definition of definitionsOf(request, this.config.policies)) {
       const { policy } = definition;
-      const history = recall(await this.warehouse.client(), { policy, since, until });
+      const history = await this.recall({ policy, since, until }, episodes);
       policies.push(
         await rescore(history, {
           ...{ definition, limit, signal },
@@ -110,5 +118,11 @@ export class HistoryController {
       );
     }
     return { policies };
+  }
+
+  private async recall(span: Span, newest?: number): Promise<AsyncIterable<Recalled[]>> {
+    const client = await this.warehouse.client();
+    if (newest === undefined) return recall(client, span);
+    return recall(client, await recentSpan(client, span, newest), SHORT_PAGE);
   }
 }
