@@ -1,5 +1,6 @@
 import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
+import reactHooks from 'eslint-plugin-react-hooks';
 import tseslint from 'typescript-eslint';
 
 export default defineConfig(
@@ -39,6 +40,21 @@ export default defineConfig(
             { regex: '(^|/)services/', message: 'Services import libs, never the reverse.' },
             { regex: '^@nestjs/', message: 'libs/ is plain TypeScript: wire it up in a service.' },
           ],
+        },
+      ],
+    },
+  },
+  {
+    files: ['services/console/page/**'],
+    plugins: { 'react-hooks': reactHooks },
+    rules: {
+      'react-hooks/exhaustive-deps': 'error',
+      'react-hooks/rules-of-hooks': 'error',
+      'no-restricted-syntax': [
+        'error',
+        {
+          selector: 'JSXAttribute[name.name="dangerouslySetInnerHTML"]',
+          message: "Users' text must stay text.",
         },
       ],
     },

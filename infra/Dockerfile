@@ -12,6 +12,7 @@ COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts
 COPY . .
 RUN npx tsc -p tsconfig.build.json \
+    && node infra/bundle-console.js \
     && chmod +x dist/services/cli/main.js \
     && npm prune --omit=dev --ignore-scripts \
     && rm -rf node_modules/onnxruntime-node/bin/*/darwin node_modules/onnxruntime-node/bin/*/win32

@@ -139,9 +139,12 @@ it('notices whatever changes a settled answer', async () => {
   await expectAllAsReleased();
 });
 
-it.each<Listing>([{ status: 'trained' }, { policy: 'tab', order: 'best' }, { order: 'worst' }])(
-  'lists the first page of %j',
-  (listing) => expectAsReleased(listEpisodes(listing), plainListing(listing)),
+it.each<Listing>([
+  { status: 'trained' },
+  { policy: 'tab', order: 'best' },
+  { order: 'worst', pages: 2 },
+])('lists the first page of %j', (listing) =>
+  expectAsReleased(listEpisodes(listing), plainListing(listing)),
 );
 
 it('gives each metric the standard error of its episodes', () =>

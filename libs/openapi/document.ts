@@ -3,6 +3,7 @@ import { packagePath } from '../package/paths.js';
 import { COMPONENTS } from './components.js';
 import { operationOf, type Routes } from './route.js';
 import { canary } from './routes/canary.js';
+import { consoleRoutes } from './routes/console.js';
 import { events } from './routes/events.js';
 import { history } from './routes/history.js';
 import { operations } from './routes/operations.js';
@@ -23,6 +24,7 @@ const ROUTES: Record<string, Routes> = {
   operators,
   operations,
   registry,
+  console: consoleRoutes,
 };
 
 /** The gateway's API, in OpenAPI 3.1. */

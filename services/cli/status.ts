@@ -1,7 +1,13 @@
 import { type Command } from 'commander';
 import type { Status } from '../../libs/client/client.js';
 import { formatDuration } from '../../libs/config/duration.js';
-import { LEDGER } from '../../libs/console/queries.js';
+import {
+  LEDGER,
+  STATUSES,
+  STRAYS,
+  type LedgerRow,
+  type Strays,
+} from '../../libs/console/queries.js';
 import {
   RECENT_EXCLUSIONS,
   warnOfLittleTrainable,
@@ -15,26 +21,6 @@ import { rounded } from '../../libs/text/numbers.js';
 import { visiting } from './options.js';
 import { print, printable, printTable } from './terminal.js';
 import { visit, type Target } from './visit.js';
-
-interface LedgerRow {
-  policy: string;
-  status: string;
-  excluded_reason: string | null;
-  episodes: number;
-}
-
-interface Strays {
-  late_events: number;
-  orphaned_signals: number;
-  dead_letters: number;
-}
-
-const STRAYS = `
-  SELECT countIf(outcome = 'late') AS late_events, countIf(outcome = 'orphaned') AS orphaned_signals,
-         (SELECT count() FROM dead_letters) AS dead_letters
-  FROM placements`;
-
-const STATUSES = ['pending', 'ready', 'trained', 'excluded'];
 
 function status(options: Target & { json?: boolean }): Promise<void> {
   return visit(options, 'read', async ({ client, running, where }) => {

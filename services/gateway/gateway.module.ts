@@ -1,4 +1,5 @@
 import { Module } from '@nestjs/common';
+import { ConsoleController } from '../console/console.controller.js';
 import { AnswersService } from './answers.service.js';
 import { ArtifactsController } from './artifacts.controller.js';
 import { AssignmentController } from './assignment.controller.js';
@@ -25,6 +26,7 @@ import { StreamsController } from './streams.controller.js';
     ArtifactsController,
     AssignmentController,
     CheckpointsController,
+    ConsoleController,
     EventsController,
     HistoryController,
     OpenApiController,

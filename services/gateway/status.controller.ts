@@ -1,4 +1,4 @@
-import { Controller, Get, Inject, Query, ServiceUnavailableException } from '@nestjs/common';
+import { Controller, Get, Inject, Param, Query, ServiceUnavailableException } from '@nestjs/common';
 import type { Status } from '../../libs/client/client.js';
 import type { Config } from '../../libs/config/config.js';
 import { examine } from '../../libs/doctor/examine.js';
@@ -6,6 +6,7 @@ import type { Finding } from '../../libs/doctor/finding.js';
 import { describeError } from '../../libs/errors/errors.js';
 import { CONSUMERS, offsetsOf, type ConsumerOffsets } from '../../libs/log/lag.js';
 import type { Log } from '../../libs/log/log.js';
+import { detailsOf, type PolicyDetails } from '../../libs/operating/details.js';
 import { standingOf } from '../../libs/operating/standing.js';
 import { liveOf } from '../../libs/release/release.js';
 import { Releases } from '../../libs/release/releases.js';
@@ -15,6 +16,7 @@ import { liveElsewhere } from '../../libs/serving/routable.js';
 import { Warehouse } from '../../libs/warehouse/warehouse.js';
 import { CONFIG, LOG } from '../runtime/tokens.js';
 import { IntakeService } from './intake.service.js';
+import { policyNamed } from './policies.js';
 
 @Controller('v1')
 export class StatusController {
@@ -55,6 +57,11 @@ export class StatusController {
       }),
       unrecorded_inferences: this.intake.unrecorded,
     };
+  }
+
+  @Get('policies/:name')
+  policy(@Param('name') name: string): PolicyDetails {
+    return detailsOf(policyNamed(this.config, name), this.releases.of(name));
   }
 
   @Get('offsets')

@@ -2,13 +2,19 @@ import type { ClickHouseClient } from '@clickhouse/client';
 import { summariseCohort } from '../../../libs/batches/cohort.js';
 import type { Client } from '../../../libs/client/client.js';
 import {
-  CHECKPOINT_METRICS,
   checkpointEvents,
+  checkpointMetrics,
+  inferenceText,
   LEDGER,
+  listCheckpoints,
   listEpisodes,
   PAGE_EPISODES,
+  recentEvents,
+  signalText,
+  STRAYS,
   type Listing,
 } from '../../../libs/console/queries.js';
+import { RECENT_EXCLUSIONS } from '../../../libs/doctor/trainable-share.js';
 import { signalsOf } from '../../../libs/coverage/signals.js';
 import { readSlices } from '../../../libs/coverage/slices.js';
 import { sum } from '../../../libs/stats/sum.js';
@@ -36,6 +42,7 @@ const LISTINGS: Record<string, Listing> = {
   'of a policy': { policy: 'default' },
   'of an old checkpoint': { checkpoint: 'tab-0003' },
   'of a user': { user_id: 'user-77' },
+  'of a policy, ten pages': { policy: 'tab', pages: 10 },
   trained: { status: 'trained' },
   'best first': { order: 'best' },
   'excluded, worst first': { policy: 'default', status: 'excluded', order: 'worst' },
@@ -43,10 +50,10 @@ const LISTINGS: Record<string, Listing> = {
 const SORTS = { newest: '', best: 'reward DESC,', worst: 'reward,' };
 
 /** The same page as `listEpisodes` gives, by sorting every episode. */
-export function plainListing({ order = 'newest', ...filters }: Listing): string {
+export function plainListing({ order = 'newest', pages = 1, ...filters }: Listing): string {
   const where = Object.entries(filters).map(([column, value]) => `AND ${column} = '${value}'`);
   return `SELECT episode_id, reward, status, excluded_reason FROM episodes WHERE true ${where.join(' ')}
-    ORDER BY ${SORTS[order]} arrived_at DESC, conversation_id, episode_id LIMIT ${PAGE_EPISODES}`;
+    ORDER BY ${SORTS[order]} arrived_at DESC, conversation_id, episode_id LIMIT ${pages * PAGE_EPISODES}`;
 }
 
 const LIVE = `tab-00${CYCLES - 1}`;
@@ -66,11 +73,18 @@ export async function consoleCases({ product, warehouse, history }: Stage): Prom
     'SELECT conversation_id, episode_id, reward FROM raw_rewards WHERE revision = 2 LIMIT 1',
   );
   const { conversation_id, episode_id, reward } = revised!;
-  const events = releaseEvents(history, 'tab').map(({ type }) => ({ type }));
+  const [inference, signal] = (await product.explain(episode_id, conversation_id)).timeline;
+  const events = releaseEvents(history, 'tab')
+    .filter((event) => 'checkpoint' in event && event.checkpoint === LIVE)
+    .map(({ type }) => ({ type }));
   return [
     bySql('ledger', LEDGER),
-    bySql('metrics by checkpoint', CHECKPOINT_METRICS),
-    { ...bySql('checkpoint events', checkpointEvents('tab')), expected: known(events) },
+    bySql('late and unreadable events', STRAYS),
+    bySql('recent exclusions', RECENT_EXCLUSIONS),
+    bySql('metrics by checkpoint', checkpointMetrics('tab')),
+    bySql('checkpoints', listCheckpoints('tab')),
+    bySql('recent events', recentEvents('tab')),
+    { ...bySql("a checkpoint's events", checkpointEvents('tab', LIVE)), expected: known(events) },
     {
       name: "the canary's table",
       async ask() {
@@ -104,6 +118,8 @@ export async function consoleCases({ product, warehouse, history }: Stage): Prom
         timeline: [{ type: 'inference' }, {}],
       }),
     },
+    bySql("an inference's text", inferenceText(conversation_id, inference!.id)),
+    bySql("a signal's text", signalText(conversation_id, signal!.id)),
   ];
 }
 

@@ -1,0 +1,22 @@
+import type { Policy } from '../config/config.js';
+import type { Release } from '../release/release.js';
+import { settingsOf, type RewardSettings } from '../rewards/settings.js';
+
+/** The answer to `GET /v1/policies/{name}`: what is too long for the status of every policy. */
+export interface PolicyDetails {
+  name: string;
+  /** The promoted checkpoints that were not rolled back, oldest first. */
+  lineage: string[];
+  /** As a configuration would state it, with no preset. */
+  reward: RewardSettings;
+  reward_version: string;
+}
+
+export function detailsOf({ name, reward }: Policy, { lineage }: Release): PolicyDetails {
+  return {
+    name,
+    lineage: lineage.map(({ checkpoint }) => checkpoint),
+    reward: settingsOf(reward),
+    reward_version: reward.reward_version,
+  };
+}

@@ -1,0 +1,74 @@
+// What the pages read. Each answer is shared by all who ask for it, and is not refreshed while the
+// tab is hidden.
+import { useQuery, type UseQueryResult } from '@tanstack/react-query';
+import type { Status } from '../../../libs/client/client.js';
+import { LEDGER, type EventRow, type LedgerRow } from '../../../libs/console/queries.js';
+import type { PolicyDetails } from '../../../libs/operating/details.js';
+import type { ReleaseEvent } from '../../../libs/release/release.js';
+import { get, policyPath, rows } from './gateway.js';
+
+export type Answer<T> = UseQueryResult<T>;
+
+type Ask<T> = (signal: AbortSignal) => Promise<T>;
+
+/** The least pause between two polls, by what an answer costs the pipeline. */
+export const PACE_MS = { quick: 2000, usual: 5000, slow: 30_000 };
+
+/** An answer that is slow to come is asked for less often, so the page eases off a busy pipeline. */
+const PAUSE_PER_WAIT = 5;
+const LONGEST_PAUSE_MS = 60_000;
+
+function useLive<T>(key: string, ask: Ask<T>, paceMs: number, family = key): Answer<T> {
+  return useQuery<{ answer: T; waitedMs: number }, Error, T>({
+    queryKey: ['live', family, key],
+    placeholderData: (data, query) => (query?.queryKey[1] === family ? data : undefined),
+    async queryFn({ signal }) {
+      const began = performance.now();
+      const answer = await ask(signal);
+      return { answer, waitedMs: performance.now() - began };
+    },
+    select: ({ answer }) => answer,
+    staleTime: paceMs,
+    refetchInterval: ({ state }) =>
+      Math.max(paceMs, Math.min(PAUSE_PER_WAIT * (state.data?.waitedMs ?? 0), LONGEST_PAUSE_MS)),
+  });
+}
+
+export const useRoute = <T>(path: string, paceMs = PACE_MS.usual): Answer<T> =>
+  useLive(path, (signal) => get<T>(path, signal), paceMs);
+
+/** While a query loads, the answer to the last of the same `family` stands in for it. */
+export const useRows = <Row>(
+  query: string,
+  paceMs = PACE_MS.usual,
+  family?: string,
+): Answer<Row[]> => useLive(query, (signal) => rows<Row>(query, signal), paceMs, family);
+
+/** For what does not change, or costs too much to poll. */
+export const useOnce = <T>(key: unknown[], ask: Ask<T>): Answer<T> =>
+  useQuery({
+    queryKey: ['once', ...key],
+    queryFn: ({ signal }) => ask(signal),
+    staleTime: Infinity,
+  });
+
+export const useStatus = (): Answer<Status> => useRoute('v1/status', PACE_MS.quick);
+
+export const useLedger = (): Answer<LedgerRow[]> => useRows(LEDGER);
+
+export const usePolicyDetails = (name: string): Answer<PolicyDetails> =>
+  useRoute(policyPath(name), PACE_MS.quick);
+
+export interface Logged<Event = ReleaseEvent> extends Pick<EventRow, 'at' | 'position'> {
+  event: Event;
+}
+
+export function useEvents(query: string): Answer<Logged[]> {
+  const ask = async (signal: AbortSignal): Promise<Logged[]> =>
+    (await rows<EventRow>(query, signal)).map(({ at, position, type, body }) => ({
+      at,
+      position,
+      event: { ...(JSON.parse(body) as object), type } as ReleaseEvent,
+    }));
+  return useLive(query, ask, PACE_MS.usual);
+}
