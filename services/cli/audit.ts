@@ -9,14 +9,14 @@ import { configOf } from './configured.js';
 import { subjectsOf, targetOf, tryingDefinitions, type DefinitionOptions } from './definitions.js';
 import { signed } from '../../libs/text/numbers.js';
 import { integer } from './options.js';
-import { print, printable, printTable } from './terminal.js';
+import { print, printJson, printTable } from './terminal.js';
 import { NoPipeline, visit } from './visit.js';
 
 type AuditOptions = DefinitionOptions & { episodes?: number };
 
 async function run(options: AuditOptions): Promise<void> {
   const policies = await auditsOf(options);
-  if (options.json) print(JSON.stringify({ policies }));
+  if (options.json) printJson({ policies });
   else policies.forEach(show);
   if (policies.some(({ passes }) => !passes)) process.exitCode = 1;
 }
@@ -73,7 +73,7 @@ function show(result: Audit, index: number): void {
         'if users neither revert it nor complain.',
     );
   }
-  if (lines.length > 0) print(`\n${printable(lines.join('\n'))}`);
+  if (lines.length > 0) print(`\n${lines.join('\n')}`);
 }
 
 export function auditCommand(): Command {

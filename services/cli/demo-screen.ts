@@ -1,7 +1,7 @@
 import type { Comparison } from '../../libs/records/types.js';
 import { printComparisons } from './comparisons.js';
 import type { Table } from './demo-tables.js';
-import { note, print, printable, ProgressLine } from './terminal.js';
+import { note, print, printJson, ProgressLine } from './terminal.js';
 
 /** What the demo prints. With `--json`, stdout has the rows alone, and the prose goes to stderr. */
 export class Screen {
@@ -13,12 +13,12 @@ export class Screen {
 
   say(...lines: string[]): void {
     this.progress.clear();
-    for (const line of lines) (this.json ? note : print)(printable(line));
+    for (const line of lines) (this.json ? note : print)(line);
   }
 
   /** For `--json`: what the prose alone would say otherwise. */
   record(line: object): void {
-    if (this.json) print(JSON.stringify(line));
+    if (this.json) printJson(line);
   }
 
   compare(comparisons: Comparison[]): void {
@@ -36,7 +36,8 @@ export class Screen {
     try {
       for await (const row of rows) {
         this.progress.clear();
-        print(this.json ? JSON.stringify(row) : table.lineOf(row));
+        if (this.json) printJson(row);
+        else print(table.lineOf(row));
         printed.push(row);
       }
     } finally {

@@ -7,7 +7,7 @@ import { InputError } from '../../libs/errors/errors.js';
 import { holderOf } from '../../libs/processes/folder-lock.js';
 import { configOf, type Configured } from './configured.js';
 import { configured } from './options.js';
-import { createLogger, print, printTable } from './terminal.js';
+import { createLogger, printJson, printTable } from './terminal.js';
 import { talk } from './visit.js';
 
 interface DoctorOptions extends Configured {
@@ -25,7 +25,7 @@ async function doctor(options: DoctorOptions): Promise<void> {
     );
   }
   const findings = url ? await talk(url, (client) => client.doctor()) : await examineHere(config!);
-  if (options.json) print(JSON.stringify(findings));
+  if (options.json) printJson(findings);
   else
     printTable(
       ['', 'part', ''],

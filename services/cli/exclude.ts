@@ -7,7 +7,7 @@ import type { Exclusion } from '../../libs/operating/exclusion.js';
 import { sum } from '../../libs/stats/sum.js';
 import { counted } from '../../libs/text/numbers.js';
 import { moment, operating, type Operating } from './options.js';
-import { print, printTable } from './terminal.js';
+import { print, printJson, printTable } from './terminal.js';
 import { visit } from './visit.js';
 
 type Options = Operating & { since?: number; until?: number; dryRun?: boolean };
@@ -36,7 +36,7 @@ function exclude(options: Options): Promise<void> {
 
     const exclusion = await client.exclude(policy, { since, until, reason, dry_run });
     await client.settle();
-    if (options.json) print(JSON.stringify(exclusion));
+    if (options.json) printJson(exclusion);
     else report(exclusion, dry_run);
   });
 }

@@ -4,7 +4,7 @@ import { describeFate } from '../../libs/history/fate.js';
 import { gistOf } from '../../libs/history/wording.js';
 import { rounded, signed } from '../../libs/text/numbers.js';
 import { visiting } from './options.js';
-import { print, printable, printTable } from './terminal.js';
+import { print, printJson, printTable } from './terminal.js';
 import { visit, type Target } from './visit.js';
 
 type ExplainOptions = Target & { conversation?: string; json?: boolean };
@@ -15,16 +15,15 @@ function run(episode: string, options: ExplainOptions): Promise<void> {
     const explanation = await client.explain(episode, options.conversation);
     // A folder that is opened for one command does not know how it was last trained.
     if (!running) explanation.fate = describeFate(explanation, explanation.batch, undefined);
-    if (options.json) print(JSON.stringify(explanation));
+    if (options.json) printJson(explanation);
     else show(explanation);
   });
 }
 
 function show(episode: Explanation): void {
   const { episode_id, conversation_id, policy, checkpoint, timeline, batch } = episode;
-  const say = (line: string): void => print(printable(line));
-  say(`Episode ${episode_id} of the conversation ${conversation_id}`);
-  say(`Policy ${policy}, served by ${checkpoint}, ${episode.status}\n`);
+  print(`Episode ${episode_id} of the conversation ${conversation_id}`);
+  print(`Policy ${policy}, served by ${checkpoint}, ${episode.status}\n`);
   printTable(
     ['at', 'event', 'id', 'what'],
     timeline.map((moment) => {
@@ -33,9 +32,9 @@ function show(episode: Explanation): void {
     }),
   );
   if (episode.reward !== null) showReward(episode, episode.reward);
-  say(`\n${episode.fate}`);
+  print(`\n${episode.fate}`);
   for (const { at, type, reason } of batch?.checkpoint_events ?? []) {
-    say(`  ${at}  ${type}${reason && `: ${reason}`}`);
+    print(`  ${at}  ${type}${reason && `: ${reason}`}`);
   }
 }
 
@@ -63,10 +62,10 @@ function showReward(episode: Explanation, reward: number): void {
       : [];
   });
   for (const signal of new Set(ignored)) {
-    print(printable(`The definition of the policy ${episode.policy} has no term for ${signal}.`));
+    print(`The definition of the policy ${episode.policy} has no term for ${signal}.`);
   }
   for (const [step, earned] of Object.entries(step_rewards)) {
-    print(printable(`The step ${step} is also credited with ${signed(earned)}.`));
+    print(`The step ${step} is also credited with ${signed(earned)}.`);
   }
   for (const { revision, reward: given, reward_version, in_batch } of revisions) {
     const use = in_batch ? ' This is the one in its batch.' : '';

@@ -6,7 +6,7 @@ import { sum } from '../../libs/stats/sum.js';
 import { counted } from '../../libs/text/numbers.js';
 import { catchUp } from './catch-up.js';
 import { moment, visiting } from './options.js';
-import { interruption, print, printable, printTable, ProgressBar } from './terminal.js';
+import { interruption, print, printJson, printTable, ProgressBar } from './terminal.js';
 import { visit, type Target } from './visit.js';
 
 type Format = 'parquet' | TextFormat;
@@ -84,7 +84,7 @@ async function exportEpisodes(options: Options): Promise<void> {
       onProgress: (read, total) => progress.show(`of ${total} episodes`, Math.min(1, read / total)),
     }).finally(() => progress.clear());
 
-    if (options.json) print(JSON.stringify({ out: report.rows > 0 ? job.out : null, ...report }));
+    if (options.json) printJson({ out: report.rows > 0 ? job.out : null, ...report });
     else describe(report, job.out);
     if (report.rows === 0) process.exitCode = 1;
   });
@@ -95,7 +95,7 @@ function describe(report: ExportReport, out: string): void {
   const reasons = Object.entries(left_out).sort((a, b) => b[1] - a[1] || a[0].localeCompare(b[0]));
   if (rows > 0) {
     const written = counted(rows, layout ? `${layout} row` : 'row');
-    print(printable(`Wrote ${written} from ${counted(episodes, 'episode')} to ${out}.`));
+    print(`Wrote ${written} from ${counted(episodes, 'episode')} to ${out}.`);
     if (desirable_rows !== null) print(describeLabels(desirable_rows, rows - desirable_rows));
     if (wrapped_rows > 0) {
       const wrapped = counted(wrapped_rows, 'plain prompt');
@@ -106,7 +106,7 @@ function describe(report: ExportReport, out: string): void {
       `Wrote nothing: ${reasons.length > 0 ? 'no episode gives a row' : 'no closed episode matches'}.`,
     );
   }
-  if (dataset !== null) print(printable(`It is "${dataset}" in the dataset_info.json beside it.`));
+  if (dataset !== null) print(`It is "${dataset}" in the dataset_info.json beside it.`);
   if (reasons.length === 0) return;
   print(`Left out ${counted(sum(Object.values(left_out)), 'episode')}:`);
   printTable(['reason', 'episodes'], reasons);

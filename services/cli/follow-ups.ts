@@ -4,7 +4,7 @@ import { loadConfig } from '../../libs/config/load.js';
 import { CLASSIFIER_CHOICES, type FollowUpSettings } from '../../libs/follow-ups/settings.js';
 import type { Listener, Report, Result } from '../../libs/follow-ups/training/report.js';
 import { integer } from './options.js';
-import { print, printable, printTable } from './terminal.js';
+import { note, print, printJson, printTable } from './terminal.js';
 
 interface Options extends Partial<Pick<FollowUpSettings, 'classifier' | 'model'>> {
   config?: string;
@@ -18,8 +18,8 @@ interface TrainOptions extends Options {
 }
 
 const listener: Listener = {
-  progress: (stage) => process.stderr.write(`${stage}\n`),
-  warn: (message) => process.stderr.write(`warning: ${printable(message)}\n`),
+  progress: note,
+  warn: (message) => note(`warning: ${message}`),
 };
 
 function settingsOf({ config, classifier, model }: Options): FollowUpSettings {
@@ -30,7 +30,7 @@ function settingsOf({ config, classifier, model }: Options): FollowUpSettings {
 async function evaluate(file: string, options: Options): Promise<void> {
   const { evaluateFile } = await import('../../libs/follow-ups/training/report.js');
   const report = await evaluateFile(file, settingsOf(options), listener);
-  if (options.json) print(JSON.stringify(report));
+  if (options.json) printJson(report);
   else printReport(report);
 }
 
@@ -39,7 +39,7 @@ async function train(file: string, options: TrainOptions): Promise<void> {
   const { classifier } = settingsOf(options);
   const report = await trainOnFile(file, { ...options, classifier }, listener);
   if (options.json) {
-    print(JSON.stringify(report));
+    printJson(report);
     return;
   }
   printReport(report);

@@ -11,7 +11,7 @@ import { Git } from '../../libs/importers/repository/git.js';
 import { earlierChecks, latestArrival, summarise } from '../../libs/importers/summary.js';
 import { printOutcome, type Outcome } from './import-outcome.js';
 import { visiting } from './options.js';
-import { print, ProgressBar, note } from './terminal.js';
+import { note, printJson, ProgressBar } from './terminal.js';
 import { visit, type Target } from './visit.js';
 
 type Options = Target & { repo?: string; json?: boolean };
@@ -31,7 +31,7 @@ async function importPaths(paths: string[], options: Options): Promise<void> {
 
   await visit(options, 'write', async ({ client, where }) => {
     const outcome = await importInto(client, found, git);
-    if (options.json) print(JSON.stringify(outcome));
+    if (options.json) printJson(outcome);
     else printOutcome(outcome, where);
     if (outcome.problems > 0 && outcome.events === 0) process.exitCode = 1;
   });

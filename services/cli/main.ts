@@ -10,6 +10,7 @@ import { excludeCommand } from './exclude.js';
 import { explainCommand } from './explain.js';
 import { exportCommand } from './export.js';
 import { followUpsCommand } from './follow-ups.js';
+import { addHelp } from './help.js';
 import { importCommand } from './import.js';
 import { proposeCommand } from './propose.js';
 import { pauseCommand, promoteCommand, resumeCommand, rollbackCommand } from './operate.js';
@@ -22,7 +23,7 @@ import { startCommand } from './start.js';
 import { statusCommand } from './status.js';
 import { tailCommand } from './tail.js';
 import { warmStartCommand } from './warm-start.js';
-import { printable } from './terminal.js';
+import { note } from './terminal.js';
 
 const { version, description } = JSON.parse(readFileSync(packagePath('package.json'), 'utf8')) as {
   version: string;
@@ -55,6 +56,7 @@ const commands = [
   rebuildCommand,
 ];
 for (const command of commands) program.addCommand(command());
+addHelp(program);
 
 // A reader such as `head` may leave early, which is no failure.
 process.stdout.on('error', (error) => {
@@ -64,6 +66,6 @@ process.stdout.on('error', (error) => {
 try {
   await program.parseAsync();
 } catch (error) {
-  process.stderr.write(`onpolicy: ${printable(describeError(error))}\n`);
+  note(`onpolicy: ${describeError(error)}`);
   process.exitCode = 1;
 }

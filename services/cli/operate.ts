@@ -5,13 +5,13 @@ import { describeEvent, describeHold } from '../../libs/operating/describe.js';
 import type { OperatorRequested } from '../../libs/records/types.js';
 import { isForController, type Operation } from '../../libs/release/requests.js';
 import { integer, operating, type Operating } from './options.js';
-import { note, print, printable } from './terminal.js';
+import { note, print, printJson } from './terminal.js';
 import { visit } from './visit.js';
 
 type Action = OperatorRequested['action'];
 type Options = Operating & { checkpoint?: string; wait?: number };
 
-const EXIT_CODES = { done: 0, refused: 1, pending: 2 };
+const EXIT_CODES = { refused: 1, pending: 2 };
 
 function operate(action: Action, options: Options): Promise<void> {
   const { policy, checkpoint, reason, wait, json } = options;
@@ -30,9 +30,9 @@ function operate(action: Action, options: Options): Promise<void> {
       for (const name of names) {
         const operation = await client.operate(name, { action, checkpoint, reason, wait });
         const before = policies.find((one) => one.name === name)!;
-        process.exitCode = EXIT_CODES[operation.outcome];
-        if (json) print(JSON.stringify(operation));
-        else if (operation.outcome === 'done') print(printable(describeDone(operation, before)));
+        if (operation.outcome !== 'done') process.exitCode = EXIT_CODES[operation.outcome];
+        if (json) printJson(operation);
+        else if (operation.outcome === 'done') print(describeDone(operation, before));
         else note(`onpolicy: ${describeUndone(operation)}`);
       }
     },

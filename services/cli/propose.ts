@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { InputError } from '../../libs/errors/errors.js';
 import { visiting } from './options.js';
-import { print, printable } from './terminal.js';
+import { print, printJson } from './terminal.js';
 import { visit, type Target } from './visit.js';
 
 interface Options extends Target {
@@ -26,14 +26,13 @@ function propose(checkpoint: string, url: string, options: Options): Promise<voi
     }
     const { model, reason, json } = options;
     const event = await client.propose(policy, { checkpoint, url, model, reason });
-    print(
-      json
-        ? JSON.stringify(event)
-        : printable(
-            `Proposed ${checkpoint} for ${policy}, at ${event.url}. It becomes the candidate ` +
-              'after any that is under way; `onpolicy status` follows it.',
-          ),
-    );
+    if (json) printJson(event);
+    else {
+      print(
+        `Proposed ${checkpoint} for ${policy}, at ${event.url}. It becomes the candidate ` +
+          'after any that is under way; `onpolicy status` follows it.',
+      );
+    }
   });
 }
 

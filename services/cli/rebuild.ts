@@ -4,9 +4,9 @@ import { type Command } from 'commander';
 import { InputError } from '../../libs/errors/errors.js';
 import { configOf, type Configured } from './configured.js';
 import { configured } from './options.js';
-import { createLogger, print, ProgressLine } from './terminal.js';
+import { createLogger, print, printJson, ProgressLine } from './terminal.js';
 
-async function rebuildWarehouse(options: Configured): Promise<void> {
+async function rebuildWarehouse(options: Configured & { json?: boolean }): Promise<void> {
   const config = configOf(options);
   if (!config.log.kafka && !existsSync(join(config.data, 'log'))) {
     throw new InputError(`${resolve(config.data)} holds no log. Give --data, or Kafka's --config.`);
@@ -27,7 +27,8 @@ async function rebuildWarehouse(options: Configured): Promise<void> {
     });
     progress.clear();
     const target = config.warehouse.url ?? resolve(config.data, 'warehouse');
-    print(`Read the log's ${total} records into ${target}. No row was deleted.`);
+    if (options.json) printJson({ records: total, warehouse: target });
+    else print(`Read the log's ${total} records into ${target}. No row was deleted.`);
   } finally {
     await closeAll();
   }
@@ -36,5 +37,6 @@ async function rebuildWarehouse(options: Configured): Promise<void> {
 export function rebuildCommand(): Command {
   return configured('rebuild')
     .description('copy all that the log holds into the warehouse again')
+    .option('--json', 'print JSON')
     .action(rebuildWarehouse);
 }

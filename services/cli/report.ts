@@ -3,7 +3,7 @@ import type { Report } from '../../libs/canary/report.js';
 import { percent } from '../../libs/text/numbers.js';
 import { printComparisons } from './comparisons.js';
 import { moment, visiting } from './options.js';
-import { print } from './terminal.js';
+import { print, printJson } from './terminal.js';
 import { visit, type Target } from './visit.js';
 
 interface ReportOptions extends Target {
@@ -19,7 +19,7 @@ function run({ policy, since, fixed, json, ...target }: ReportOptions): Promise<
     const request = { since, interval: fixed ? 'fixed' : 'sequential' } as const;
     const policies = await Promise.all(names.map((name) => client.report(name, request)));
     if (json) {
-      print(JSON.stringify({ policies }));
+      printJson({ policies });
       return;
     }
     const compared = policies.filter(({ canary, holdback }) => canary ?? holdback);

@@ -4,7 +4,7 @@ import { movesOf } from '../../libs/history/wording.js';
 import { subjectsOf, targetOf, tryingDefinitions, type DefinitionOptions } from './definitions.js';
 import { signed } from '../../libs/text/numbers.js';
 import { integer, moment } from './options.js';
-import { print, printTable } from './terminal.js';
+import { print, printJson, printTable } from './terminal.js';
 import { visit } from './visit.js';
 
 interface RescoreOptions extends DefinitionOptions {
@@ -25,7 +25,7 @@ function run(options: RescoreOptions): Promise<void> {
     }
     const found = policies.filter(({ episodes, incomplete }) => episodes + incomplete > 0);
     const names = policies.map(({ policy }) => policy).join(' or ');
-    if (options.json) print(JSON.stringify({ policies }));
+    if (options.json) printJson({ policies });
     else if (found.length > 0) found.forEach(show);
     else print(`There are no closed episodes of ${names} to rescore.`);
   });

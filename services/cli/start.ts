@@ -2,18 +2,20 @@ import { resolve } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { InvalidArgumentError, type Command } from 'commander';
 import { audit } from '../../libs/audit/audit.js';
+import type { Config } from '../../libs/config/config.js';
 import { hintFor } from '../../libs/errors/spelling.js';
 import { keepLargeHeapTight } from '../../libs/memory/headroom.js';
 import { SERVICE_NAMES, type ServiceName } from '../runtime/service-names.js';
 import { configOf, type Configured } from './configured.js';
 import { downloadBar } from './download-bar.js';
 import { configured, integer } from './options.js';
-import { createLogger, interruption, print } from './terminal.js';
+import { createLogger, interruption, print, printJson } from './terminal.js';
 
 interface StartOptions extends Configured {
   port?: number;
   model?: string;
   only?: ServiceName[];
+  json?: boolean;
 }
 
 async function start(options: StartOptions): Promise<void> {
@@ -40,14 +42,19 @@ async function start(options: StartOptions): Promise<void> {
   ]);
   if (!pipeline) process.exit(0);
 
+  if (options.json) printJson({ url: pipeline.url, data: resolve(config.data) });
+  else announce(pipeline.url, config, only);
+  await happened;
+  await pipeline.stop();
+}
+
+function announce(url: string, config: Config, only?: ServiceName[]): void {
   const what = only ? ` (${only.join(', ')})` : '';
   const where = config.log.kafka ? 'its log on Kafka' : `its data in ${resolve(config.data)}`;
-  print(`onpolicy${what} is listening on ${pipeline.url}, with ${where}`);
+  print(`onpolicy${what} is listening on ${url}, with ${where}`);
   if (!only && !config.model.source && !config.model.url) {
     print('With no --model, it scores events but does not serve or train.');
   }
-  await happened;
-  await pipeline.stop();
 }
 
 function serviceList(text: string): ServiceName[] {
@@ -64,5 +71,6 @@ export function startCommand(): Command {
     .option('--port <n>', 'the port (default: 4400)', integer(0, 65_535))
     .option('--model <id|dir>', 'a model to serve and train: a Hugging Face id, or a folder')
     .option('--only <services>', `some of ${SERVICE_NAMES.join(',')}`, serviceList)
+    .option('--json', 'once it listens, print its address as JSON')
     .action(start);
 }

@@ -1,5 +1,5 @@
 import { type Command } from 'commander';
-import type { Status } from '../../libs/client/client.js';
+import type { Client, Status } from '../../libs/client/client.js';
 import { formatDuration } from '../../libs/config/duration.js';
 import {
   LEDGER,
@@ -13,13 +13,14 @@ import {
   warnOfLittleTrainable,
   type Exclusions,
 } from '../../libs/doctor/trainable-share.js';
+import { describeError } from '../../libs/errors/errors.js';
 import { GROUPS, lagOf } from '../../libs/log/lag.js';
 import { describeHold } from '../../libs/operating/describe.js';
 import type { Standing } from '../../libs/operating/standing.js';
 import { sum } from '../../libs/stats/sum.js';
 import { rounded } from '../../libs/text/numbers.js';
 import { visiting } from './options.js';
-import { print, printable, printTable } from './terminal.js';
+import { print, printJson, printTable } from './terminal.js';
 import { visit, type Target } from './visit.js';
 
 function status(options: Target & { json?: boolean }): Promise<void> {
@@ -27,21 +28,24 @@ function status(options: Target & { json?: boolean }): Promise<void> {
     const pipeline = await client.status();
     const ledger = await client.rows<LedgerRow>(LEDGER);
     const strays = (await client.rows<Strays>(STRAYS))[0]!;
-    const lag: Record<string, number> = {};
-    for (const group of GROUPS) {
-      lag[group] = sum((await client.offsets(group)).map(lagOf));
-    }
+    const outages: string[] = [];
+    const lag = await lagsOf(client).catch((error: unknown) => {
+      outages.push(`the lag is unknown, and the rest may be behind: ${describeError(error)}`);
+      process.exitCode = 1;
+      return null;
+    });
     // A stopped pipeline was opened without its model, so its modes are not known.
     const policies = pipeline.policies.map((p) =>
       running ? p : { ...p, mode: null, waiting_for: null },
     );
     const exclusions = await client.rows<Exclusions>(RECENT_EXCLUSIONS);
     const warnings = [
+      ...outages,
       ...pipeline.policies.flatMap(warnOfTraining),
       ...policies.flatMap((policy) => warnOfLittleTrainable(policy, exclusions) ?? []),
     ];
     if (options.json) {
-      print(JSON.stringify({ running, ...pipeline, policies, ledger, ...strays, lag, warnings }));
+      printJson({ running, ...pipeline, policies, ledger, ...strays, lag, warnings });
       return;
     }
 
@@ -71,7 +75,7 @@ function status(options: Target & { json?: boolean }): Promise<void> {
       }),
     );
     const releases = policies.flatMap(describeRelease);
-    if (releases.length > 0) print(printable(`\n${releases.join('\n')}`));
+    if (releases.length > 0) print(`\n${releases.join('\n')}`);
     const excluded = ledger.filter((row) => row.excluded_reason !== null);
     if (excluded.length > 0) {
       print();
@@ -82,9 +86,15 @@ function status(options: Target & { json?: boolean }): Promise<void> {
     }
     print();
     print(listOf({ ...strays, unrecorded_inferences: pipeline.unrecorded_inferences }));
-    print(`lag in records: ${listOf(lag)}`);
-    for (const warning of warnings) print(`\nwarning: ${printable(warning)}`);
+    if (lag) print(`lag in records: ${listOf(lag)}`);
+    for (const warning of warnings) print(`\nwarning: ${warning}`);
   });
+}
+
+async function lagsOf(client: Client): Promise<Record<string, number>> {
+  const lag: Record<string, number> = {};
+  for (const group of GROUPS) lag[group] = sum((await client.offsets(group)).map(lagOf));
+  return lag;
 }
 
 function describeRelease({ name, candidate, waiting_for }: Standing & { name: string }): string[] {

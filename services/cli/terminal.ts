@@ -1,8 +1,15 @@
 import { once } from 'node:events';
 import { pino, type Logger } from 'pino';
+import { withoutControls } from '../../libs/export/json-line.js';
 
+/** A line for a person. Any part of it may be users' text. */
 export function print(line = ''): void {
-  process.stdout.write(`${line}\n`);
+  process.stdout.write(`${printable(line)}\n`);
+}
+
+/** A line for a program. It parses to the same value, and holds nothing that a terminal obeys. */
+export function printJson(value: unknown): void {
+  process.stdout.write(`${withoutControls(JSON.stringify(value))}\n`);
 }
 
 /** A line for the user on stderr, apart from a command's result. */
@@ -10,12 +17,12 @@ export function note(text: string): void {
   process.stderr.write(`${printable(text)}\n`);
 }
 
-/** Text from outside, without the control characters that a terminal would obey. */
+/** Text from outside, without the characters that a terminal would obey, or reorder a line for. */
 export function printable(text: string): string {
-  return text.replace(/[^\P{Cc}\n\t]/gu, '\uFFFD');
+  return text.replace(/[^\P{Cc}\n\t]|\p{Bidi_Control}/gu, '\uFFFD');
 }
 
-/** Columns as wide as their widest cell. Numbers go to the right. */
+/** Columns as wide as their widest cell. Numbers go to the right, and no cell begins a row. */
 export function printTable(header: string[], rows: (string | number)[][]): void {
   const widths = header.map((title, column) =>
     Math.max(title.length, ...rows.map((row) => String(row[column]).length)),
@@ -24,7 +31,9 @@ export function printTable(header: string[], rows: (string | number)[][]): void 
     const cells = row.map((cell, column) =>
       typeof rows[0]?.[column] === 'number'
         ? String(cell).padStart(widths[column]!)
-        : printable(String(cell)).padEnd(widths[column]!),
+        : String(cell)
+            .replace(/[\n\t]/g, ' ')
+            .padEnd(widths[column]!),
     );
     print(cells.join('  ').trimEnd());
   }
@@ -62,7 +71,8 @@ export class ProgressBar {
   }
 
   private draw(text: string): void {
-    if (process.stderr.isTTY && text !== this.drawn) process.stderr.write(`\r\x1b[K${text}`);
+    if (process.stderr.isTTY && text !== this.drawn)
+      process.stderr.write(`\r\x1b[K${printable(text)}`);
     this.drawn = text;
   }
 }
@@ -70,7 +80,8 @@ export class ProgressBar {
 /** Logs go to stderr, which leaves stdout to a command's result. */
 export function createLogger(level: string): Logger {
   const formatters = { level: (label: string): object => ({ level: label }) };
-  return pino({ level, base: null, formatters }, pino.destination({ dest: 2, sync: true }));
+  const hooks = { streamWrite: (line: string): string => `${withoutControls(line.trimEnd())}\n` };
+  return pino({ level, base: null, formatters, hooks }, pino.destination({ dest: 2, sync: true }));
 }
 
 /** Aborts on Ctrl-C or SIGTERM. A second Ctrl-C ends the process at once. */

@@ -9,7 +9,7 @@ import { warmStartInWorker } from '../../libs/training/train-in-worker.js';
 import { configOf } from './configured.js';
 import { downloadBar } from './download-bar.js';
 import { integer } from './options.js';
-import { interruption, note, print } from './terminal.js';
+import { interruption, note, print, printJson } from './terminal.js';
 
 export const WARM_START_STEPS = 64;
 
@@ -18,6 +18,7 @@ interface WarmStartOptions {
   model?: string;
   out: string;
   steps: number;
+  json?: boolean;
 }
 
 async function warmStart(files: string[], options: WarmStartOptions): Promise<void> {
@@ -32,7 +33,8 @@ async function warmStart(files: string[], options: WarmStartOptions): Promise<vo
   note(`Training for ${options.steps} steps.`);
   const job = { modelDir, texts, outDir, steps: options.steps, seed: 0 };
   await warmStartInWorker({ ...job, compute: { engine, device } }, interruption().signal);
-  print(`Wrote a model that can stay silent. Serve and train it with --model ${outDir}`);
+  if (options.json) printJson({ out: outDir });
+  else print(`Wrote a model that can stay silent. Serve and train it with --model ${outDir}`);
 }
 
 /** The model is written last, which is too late to learn that it cannot be. */
@@ -63,5 +65,6 @@ export function warmStartCommand(): Command {
     .option('--model <id|dir>', 'a Hugging Face id, or a folder (default: model.source)')
     .option('--config <file>', 'a YAML file of settings')
     .option('--steps <n>', 'how many optimiser steps', integer(1, 10_000), WARM_START_STEPS)
+    .option('--json', 'print JSON')
     .action(warmStart);
 }
