@@ -6,6 +6,7 @@ import { scratchFolder } from '../../test/scratch.js';
 import { SteppedPipeline } from '../../test/stepped-pipeline.js';
 import { parseEvent, type UsageEvent } from '../events/input.js';
 import { ALL_TOPICS, toMessage } from '../log/topics.js';
+import { copyPartition } from './copying.js';
 import { EmbeddedWarehouse } from './embedded.js';
 import { rebuild } from './rebuild.js';
 import { select } from './select.js';
@@ -38,6 +39,23 @@ describe('the warehouse', () => {
     await pipeline.copy(warehouse, { entries: 4, committed: false });
     await pipeline.copy(warehouse, { entries: 1, committed: true });
     expect(await query(TOTALS)).toEqual([{ episodes: 2, reward: 0.5, inferences: 2, signals: 4 }]);
+  });
+
+  it('commits nothing of a backlog that it has only read ahead', async () => {
+    // Three fill an insert.
+    const prompt_text = 'x'.repeat(12 * 2 ** 20);
+    await pipeline.send(0, ...[...'abcdefg'].map((name) => inference(name, { prompt_text })));
+    const stop = new AbortController();
+    const commits: unknown[] = [];
+    await pipeline.log.consume({ group: 'test', topic: 'usage' }, stop.signal, async (claim) => {
+      const commit = async ({ offset }: { offset: number }) => {
+        const stored = await select(await warehouse.client(), 'SELECT id FROM raw_inferences');
+        commits.push([offset, stored.length]);
+        if (offset === 7) stop.abort();
+      };
+      await copyPartition('usage', { ...claim, commit }, warehouse);
+    });
+    expect(commits).toEqual([3, 6, 7].map((count) => [count, count]));
   });
 
   it('keeps the first reward of an episode that is resent past the horizon', async () => {

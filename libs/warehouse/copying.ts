@@ -27,10 +27,16 @@ export async function copyPartition(
   const rows = new PendingRows(topic);
   let due = 0;
   while (!claim.signal.aborted) {
-    const offset = await gather(claim, rows, due);
+    await gather(claim, rows, due);
+    const offset = rows.end;
     if (offset === undefined) continue;
     due = performance.now() + lingerMsAfter(rows.count);
-    const unreadable = await rows.flush(warehouse);
+    // In a backlog, the next rows are read while ClickHouse stores these.
+    const isBehind = isFull(rows);
+    const [unreadable] = await Promise.all([
+      rows.flush(warehouse),
+      isBehind && gather(claim, rows, 0, 0),
+    ]);
     await claim.commit(
       { offset },
       unreadable.map((letter) => toMessage(letter)),
@@ -38,20 +44,24 @@ export async function copyPartition(
   }
 }
 
-/** Adds entries until there are enough or the time is up, and gives the offset after them. */
-async function gather(claim: Claim, rows: PendingRows, due: number): Promise<number | undefined> {
-  let entries = await claim.poll(POLL_MS);
-  if (entries.length === 0) return undefined;
-  for (let offset = 0; ; entries = await claim.poll(0)) {
+const isFull = ({ count, bytes }: PendingRows): boolean =>
+  count >= FULL_ROWS || bytes >= FULL_BYTES;
+
+/** Adds entries until there are enough or the time is up. It waits `waitMs` for the very first. */
+async function gather(
+  claim: Claim,
+  rows: PendingRows,
+  due: number,
+  waitMs = POLL_MS,
+): Promise<void> {
+  while (!isFull(rows) && !claim.signal.aborted) {
     const bytesBefore = rows.bytes;
-    rows.add(entries);
-    offset = (entries.at(-1)?.offset ?? offset - 1) + 1;
-    if (rows.count === 0 || rows.count >= FULL_ROWS || rows.bytes >= FULL_BYTES) return offset;
+    rows.add(await claim.poll(rows.end === undefined ? waitMs : 0));
+    if (rows.count === 0 || isFull(rows)) return;
     // A large read is a backlog, which has more to give at once.
     const isBehind = rows.bytes - bytesBefore > 2 ** 20;
     const leftMs = due - performance.now();
-    if (!isBehind && leftMs <= 0) return offset;
+    if (!isBehind && leftMs <= 0) return;
     await pause(isBehind ? 0 : Math.min(GATHER_MS, leftMs), claim.signal);
-    if (claim.signal.aborted) return offset;
   }
 }

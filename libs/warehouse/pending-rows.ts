@@ -25,6 +25,8 @@ interface Row {
 export class PendingRows {
   count = 0;
   bytes = 0;
+  /** The offset after the last entry, if any was added since the last flush. */
+  end?: number;
   private tables = new Map<string | Container, Row[]>();
   private unreadable: DeadLetter[] = [];
   /** A definition is repeated with each batch, and only its first copy counts. */
@@ -36,6 +38,7 @@ export class PendingRows {
     const { topic } = this;
     for (const entry of entries) {
       this.bytes += entry.value.length;
+      this.end = entry.offset + 1;
       const record = readOrDeadLetter(topic, entry, (bytes) =>
         topic === 'usage' ? eventOf(entry) : decode(topic, bytes),
       );
@@ -50,12 +53,16 @@ export class PendingRows {
     }
   }
 
-  /** Resolves once the rows are durable, with a dead letter for each entry that gave none. */
+  /**
+   * Resolves once the rows are durable, with a dead letter for each entry that gave none. Those that
+   * are added meanwhile wait for the next flush.
+   */
   async flush(warehouse: Warehouse): Promise<DeadLetter[]> {
     const { tables, unreadable } = this;
     this.tables = new Map();
     this.unreadable = [];
     this.count = this.bytes = 0;
+    this.end = undefined;
     for (const [table, rows] of tables) {
       unreadable.push(...(await this.insert(await warehouse.client(), table, rows)));
     }
