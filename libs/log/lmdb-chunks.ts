@@ -5,26 +5,24 @@ import type { Entry, Message } from './log.js';
 /** A chunk ends with the entry that takes it past this. */
 const CHUNK_BYTES = 64 * 1024;
 
-export type Chunk =
-  | [time: number, key: string | null, value: Buffer]
-  | [time: number, keys: (string | null)[], values: Buffer, lengths: number[]];
+/** A chunk before it is stored, which gives it its time. */
+export type Bundle =
+  | [key: string | null, value: Buffer]
+  | [keys: (string | null)[], values: Buffer, lengths: number[]];
+
+export type Chunk = [time: number, ...Bundle];
 
 export const sizeOf = (chunk: Chunk): number => chunk[3]?.length ?? 1;
 
-export function* chunksOf(messages: Message[], time: number): Generator<Chunk> {
+export function* bundlesOf(messages: Message[]): Generator<Bundle> {
   for (let [start, end, bytes] = [0, 1, 0]; end <= messages.length; end++) {
     bytes += messages[end - 1]!.value.length;
     if (bytes < CHUNK_BYTES && end < messages.length) continue;
     const run = messages.slice(start, end);
     const values = run.map(({ value }) => value);
     yield run.length === 1
-      ? [time, run[0]!.key, values[0]!]
-      : [
-          time,
-          run.map(({ key }) => key),
-          Buffer.concat(values),
-          values.map(({ length }) => length),
-        ];
+      ? [run[0]!.key, values[0]!]
+      : [run.map(({ key }) => key), Buffer.concat(values), values.map(({ length }) => length)];
     [start, bytes] = [end, 0];
   }
 }

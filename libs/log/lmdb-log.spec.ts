@@ -29,6 +29,17 @@ describeLogContract('LmdbLog', () => {
   return (partitions) => LmdbLog.open({ folder, partitions });
 });
 
+describeLogContract('LmdbLog that writes through another', () => {
+  const folder = scratchFolder();
+  return async (partitions) => {
+    const writer = await LmdbLog.open({ folder, partitions });
+    const reader = await LmdbLog.open({ folder, through: (write) => writer.store(write) });
+    writer.onAppended = (places) => reader.notice(places);
+    const close = reader.close.bind(reader);
+    return Object.assign(reader, { close: () => writer.close().then(close) });
+  };
+});
+
 describe('LmdbLog', () => {
   beforeEach(async () => {
     [folder, time] = [scratchFolder(), 1000];

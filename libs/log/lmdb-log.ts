@@ -3,7 +3,7 @@ import { crc32 } from 'node:zlib';
 import { open, type Database, type RootDatabase } from 'lmdb';
 import { InputError } from '../errors/errors.js';
 import type { Topic } from '../records/codec.js';
-import { chunksOf, entriesOf, sizeOf, type Chunk } from './lmdb-chunks.js';
+import { bundlesOf, entriesOf, sizeOf, type Bundle, type Chunk } from './lmdb-chunks.js';
 import type { Claim, Consumer, Entry, Extent, Log, Message, Position, Wait } from './log.js';
 import { ALL_TOPICS, TOPICS } from './topics.js';
 
@@ -12,6 +12,20 @@ export interface LmdbLogOptions {
   /** Fixed when the log is created. Left out, it is what the log has, or else 1. */
   partitions?: number;
   now?: () => number;
+  /**
+   * For another thread than the writer's. It reads for itself and sends each write to the writer's
+   * `store`, since LMDB's one write lock would be held for as long as this thread was busy.
+   */
+  through?: (write: Write) => Promise<void>;
+}
+
+type GroupKey = [topic: Topic, partition: number, group: string];
+type StoredPosition = Position & Pick<Consumer, 'optional'>;
+
+/** What one transaction stores. It can be sent to another thread. */
+export interface Write {
+  runs: { topic: Topic; partition: number; bundles: Bundle[] }[];
+  position?: [GroupKey, StoredPosition];
 }
 
 /** One read stops at whichever of these it reaches first, but always gives an entry. */
@@ -27,27 +41,31 @@ interface Run {
   messages: Message[];
 }
 
+const placeOf = (topic: Topic, partition: number): string => `${topic}/${partition}`;
+
 /** The log of one machine and one process. A write is visible only once it has been fsynced. */
 export class LmdbLog implements Log {
   private readonly entries: Database<Chunk, [Topic, number, number]>;
   private readonly ends: Database<number, [Topic, number]>;
-  private readonly positions: Database<
-    Position & Pick<Consumer, 'optional'>,
-    [Topic, number, string]
-  >;
+  private readonly positions: Database<StoredPosition, GroupKey>;
   private readonly appended = new EventEmitter().setMaxListeners(0);
 
   private constructor(
     private readonly root: RootDatabase,
     private readonly partitions: number,
     readonly now: () => number,
+    private readonly through?: LmdbLogOptions['through'],
   ) {
     this.entries = root.openDB({ name: 'entries' });
     this.ends = root.openDB({ name: 'ends' });
     this.positions = root.openDB({ name: 'positions' });
   }
 
-  static async open({ folder, partitions, now = Date.now }: LmdbLogOptions): Promise<LmdbLog> {
+  /** Told of the partitions that each write has added to, for another thread's `notice`. */
+  onAppended?: (places: string[]) => void;
+
+  static async open(options: LmdbLogOptions): Promise<LmdbLog> {
+    const { folder, partitions, now = Date.now, through } = options;
     const root = open({ path: folder, noSubdir: false, overlappingSync: false });
     const meta = root.openDB<{ partitions: number; registry: string }, string>({ name: 'meta' });
     if (!meta.doesExist('layout')) {
@@ -55,7 +73,7 @@ export class LmdbLog implements Log {
     }
     const layout = meta.get('layout')!;
     if (partitions === undefined || partitions === layout.partitions) {
-      return new LmdbLog(root, layout.partitions, now);
+      return new LmdbLog(root, layout.partitions, now, through);
     }
     await root.close();
     throw new InputError(
@@ -122,6 +140,32 @@ export class LmdbLog implements Log {
     return total;
   }
 
+  async store({ runs, position }: Write): Promise<void> {
+    // LMDB commits the concurrent writes together. A child transaction lets one of them fail alone.
+    await this.root.childTransaction(() => {
+      const time = this.now();
+      for (const { topic, partition, bundles } of runs) {
+        let end = this.ends.get([topic, partition]) ?? 0;
+        for (const bundle of bundles) {
+          const chunk: Chunk = [time, ...bundle];
+          end += sizeOf(chunk);
+          this.entries.putSync([topic, partition, end - 1], chunk);
+        }
+        this.ends.putSync([topic, partition], end);
+      }
+      if (position) this.positions.putSync(...position);
+    });
+    const places = runs.map(({ topic, partition }) => placeOf(topic, partition));
+    this.onAppended?.(places);
+    this.notice(places);
+  }
+
+  /** Shows this thread what has been stored, and wakes those who wait for it. */
+  notice(places: string[]): void {
+    this.root.resetReadTxn();
+    for (const place of places) this.appended.emit(place);
+  }
+
   close(): Promise<void> {
     return this.root.close();
   }
@@ -133,13 +177,10 @@ export class LmdbLog implements Log {
   ): Promise<Claim> {
     const position = await this.position({ group, topic }, partition);
     const commit: Claim['commit'] = ({ offset, replayFrom = offset }, output = []) =>
-      this.write(output, () => {
-        this.positions.putSync([topic, partition, group], {
-          offset,
-          replayFrom,
-          ...(optional && { optional }),
-        });
-      });
+      this.write(output, [
+        [topic, partition, group],
+        { offset, replayFrom, ...(optional && { optional }) },
+      ]);
     await commit(position); // From now on, retention waits for this group.
     let next = position.replayFrom;
     const poll = async (waitMs: number): Promise<Entry[]> => {
@@ -150,22 +191,12 @@ export class LmdbLog implements Log {
     return { partition, position, signal, poll, commit };
   }
 
-  private async write(messages: Message[], alongside?: () => void): Promise<void> {
-    const runs = this.byPartition(messages);
-    // LMDB commits the concurrent writes together. A child transaction lets one of them fail alone.
-    await this.root.childTransaction(() => {
-      const time = this.now();
-      for (const { topic, partition, messages } of runs) {
-        let end = this.ends.get([topic, partition]) ?? 0;
-        for (const chunk of chunksOf(messages, time)) {
-          end += sizeOf(chunk);
-          this.entries.putSync([topic, partition, end - 1], chunk);
-        }
-        this.ends.putSync([topic, partition], end);
-      }
-      alongside?.();
-    });
-    for (const { topic, partition } of runs) this.appended.emit(`${topic}/${partition}`);
+  private async write(messages: Message[], position?: Write['position']): Promise<void> {
+    const runs = this.byPartition(messages).map(({ messages, ...place }) => ({
+      ...place,
+      bundles: [...bundlesOf(messages)],
+    }));
+    await (this.through?.({ runs, position }) ?? this.store({ runs, position }));
   }
 
   private byPartition(messages: Message[]): Run[] {
@@ -214,7 +245,7 @@ export class LmdbLog implements Log {
   }
 
   private nextAppend(topic: Topic, partition: number, { waitMs, signal }: Wait): Promise<void> {
-    const name = `${topic}/${partition}`;
+    const name = placeOf(topic, partition);
     return new Promise((resolve) => {
       const wake = (): void => {
         clearTimeout(timer);
