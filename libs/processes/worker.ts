@@ -1,65 +1,48 @@
 import { fork, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
-import { describeError, InputError } from '../errors/errors.js';
+import { describeError } from '../errors/errors.js';
 import { packagePath } from '../package/paths.js';
-
-type Methods = Record<string, (argument: never) => unknown>;
-type Call = { id: number; method: string; argument: unknown };
-type Reply = { id: number; result?: unknown; error?: { message: string; isInput: boolean } };
+import { answer, Caller, type Call, type Methods, type Reply } from './calls.js';
 
 /**
  * A child process that answers calls. Native engines live in one because they block the event
  * loop and can abort. When it dies, every call in flight and every later call is rejected.
  */
-export class Worker<M extends Methods> {
+export class Worker<M extends Methods> extends Caller<M> {
   /** Resolves, with how it ended, once the process is gone. */
   readonly exited: Promise<string>;
   private readonly child: ChildProcess;
-  private readonly waiting = new Map<number, (reply: Reply) => void>();
-  private nextId = 0;
 
   /** `entry` is the compiled file that calls `serve`, such as `libs/training/worker.js`. */
   constructor(name: string, entry: string, variables: Record<string, string> = {}) {
+    super();
     this.child = fork(packagePath('dist', entry), {
       serialization: 'advanced',
       execArgv: [],
       env: { ...process.env, ...variables, ORT_DISABLE_TELEMETRY: '1' },
       stdio: ['ignore', 2, 2, 'ipc'],
     });
-    this.child.on('message', (reply: Reply) => this.waiting.get(reply.id)?.(reply));
+    this.child.on('message', (reply: Reply) => this.receive(reply));
     this.exited = once(this.child, 'exit').then(
       ([code, signal]) => `the ${name} process ended (${String(signal ?? code)})`,
       (error: unknown) => `the ${name} process failed: ${describeError(error)}`,
     );
-    void this.exited.then((message) => {
-      for (const [id, settle] of this.waiting) settle({ id, error: { message, isInput: false } });
-    });
+    void this.exited.then((how) => this.end(how));
   }
 
   get pid(): number | undefined {
     return this.child.pid;
   }
 
-  async call<K extends keyof M & string>(
-    method: K,
-    argument: Parameters<M[K]>[0],
-  ): Promise<Awaited<ReturnType<M[K]>>> {
-    if (!this.child.connected) throw new Error(await this.exited);
-    const id = this.nextId++;
-    const { result, error } = await new Promise<Reply>((resolve) => {
-      this.waiting.set(id, resolve);
-      // A failed send means that the process is ending, which settles the call.
-      this.child.send({ id, method, argument } satisfies Call, () => undefined);
-    });
-    this.waiting.delete(id);
-    if (error) throw error.isInput ? new InputError(error.message) : new Error(error.message);
-    return result as Awaited<ReturnType<M[K]>>;
-  }
-
   /** Ends the process at once. Whatever it must finish first needs a call of its own. */
   async stop(): Promise<void> {
     this.child.kill('SIGKILL');
     await this.exited;
+  }
+
+  protected send(call: Call): void {
+    // A failed send means that the process is ending, which settles the call.
+    this.child.send(call, () => undefined);
   }
 }
 
@@ -89,15 +72,8 @@ export async function withWorker<M extends Methods, Result>(
 
 /** The child's side of a `Worker`. The process ends with its parent, and only with its parent. */
 export function serve(methods: Methods): void {
-  const answer = async ({ id, method, argument }: Call): Promise<Reply> => {
-    try {
-      return { id, result: await methods[method]!(argument as never) };
-    } catch (error) {
-      return { id, error: { message: describeError(error), isInput: error instanceof InputError } };
-    }
-  };
   process.on('message', (call: Call) => {
-    void answer(call).then((reply) => process.send?.(reply, () => undefined));
+    void answer(methods, call).then((reply) => process.send?.(reply, () => undefined));
   });
   process.on('disconnect', () => process.kill(process.pid, 'SIGKILL'));
   // Ctrl-C reaches the whole process group, but the parent decides the order of stopping.
