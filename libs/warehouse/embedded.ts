@@ -13,6 +13,7 @@ const NICEST = 19;
 
 interface Running {
   worker: Worker<ChdbEndpoint>;
+  settings: WarehouseSettings;
   client: ClickHouseClient;
 }
 
@@ -31,9 +32,11 @@ export class EmbeddedWarehouse extends Warehouse {
   }
 
   async client(): Promise<ClickHouseClient> {
-    if (this.closed) throw new Error('the warehouse has been closed');
-    this.running ??= this.start();
-    return (await this.running).client;
+    return (await this.run()).client;
+  }
+
+  async locate(): Promise<WarehouseSettings> {
+    return (await this.run()).settings;
   }
 
   /** The engine's process id, while it runs. */
@@ -49,6 +52,11 @@ export class EmbeddedWarehouse extends Warehouse {
     // Every insert was fsynced, so an engine that fails to close has lost nothing.
     await running.worker.call('close', undefined).catch(() => undefined);
     await running.worker.stop();
+  }
+
+  private async run(): Promise<Running> {
+    if (this.closed) throw new Error('the warehouse has been closed');
+    return (this.running ??= this.start());
   }
 
   private async start(): Promise<Running> {
@@ -67,7 +75,7 @@ export class EmbeddedWarehouse extends Warehouse {
       const url = await worker.call('open', { folder, port, username, password });
       const settings = { ...this.settings, url, password };
       await migrate(settings);
-      return { worker, client: connect(settings) };
+      return { worker, settings, client: connect(settings) };
     } catch (cause) {
       await worker.stop();
       throw new Error(`the warehouse in ${folder} did not open`, { cause });

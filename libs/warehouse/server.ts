@@ -27,6 +27,11 @@ export class ServerWarehouse extends Warehouse {
     return this.connection;
   }
 
+  async locate(): Promise<WarehouseSettings> {
+    await this.client();
+    return this.settings;
+  }
+
   close(): Promise<void> {
     return this.connection.close();
   }
@@ -34,8 +39,12 @@ export class ServerWarehouse extends Warehouse {
 
 /** For a process on Kafka that neither holds the embedded engine nor was told where one is. */
 export class AbsentWarehouse extends Warehouse {
-  client(): Promise<ClickHouseClient> {
+  client(): Promise<never> {
     return Promise.reject(new Error('this process has no warehouse: set warehouse.url'));
+  }
+
+  locate(): Promise<never> {
+    return this.client();
   }
 
   close(): Promise<void> {

@@ -5,6 +5,8 @@ import { ENGINE_THREADS, type WarehouseSettings } from './settings.js';
 export abstract class Warehouse {
   /** Ask anew for each operation, since an embedded engine may have been restarted. */
   abstract client(): Promise<ClickHouseClient>;
+  /** Where `client` connects to just now, for another thread. */
+  abstract locate(): Promise<WarehouseSettings>;
   abstract close(): Promise<void>;
 }
 

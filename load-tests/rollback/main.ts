@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { Client } from '../../libs/client/client.js';
 import { median } from '../../libs/stats/median.js';
 import { sum } from '../../libs/stats/sum.js';
-import { closers } from '../../services/runtime/stores.js';
+import { closers } from '../../services/runtime/closers.js';
 import { startGateways } from './pipeline.js';
 import { release, rollBack, type Round } from './round.js';
 

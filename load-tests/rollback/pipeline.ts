@@ -6,7 +6,7 @@ import { promisify } from 'node:util';
 import { startKafka } from '../../infra/kafka/local-kafka.js';
 import type { ConfigInput } from '../../libs/config/config.js';
 import { packagePath } from '../../libs/package/paths.js';
-import type { Defer } from '../../services/runtime/stores.js';
+import type { Defer } from '../../services/runtime/closers.js';
 
 const MAIN = packagePath('dist/services/cli/main.js');
 

@@ -1,10 +1,11 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { Option, type Command } from 'commander';
 import type { Config } from '../../libs/config/config.js';
 import type { Finding } from '../../libs/doctor/finding.js';
 import { InputError } from '../../libs/errors/errors.js';
 import { holderOf } from '../../libs/processes/folder-lock.js';
+import { closers } from '../runtime/closers.js';
+import { logFolder } from '../runtime/data-folder.js';
 import { configOf, type Configured } from './configured.js';
 import { configured } from './options.js';
 import { createLogger, printJson, printTable } from './terminal.js';
@@ -37,11 +38,11 @@ async function doctor(options: DoctorOptions): Promise<void> {
 /** Creates no topic and no folder, so it opens the stores only where they are embedded and exist. */
 async function examineHere(config: Config): Promise<Finding[]> {
   const { examine } = await import('../../libs/doctor/examine.js');
-  const { closers, openStores } = await import('../runtime/stores.js');
+  const { openStores } = await import('../runtime/stores.js');
   const { ServerWarehouse } = await import('../../libs/warehouse/server.js');
   const { defer, closeAll } = closers();
   try {
-    if (!config.log.kafka && existsSync(join(config.data, 'log'))) {
+    if (!config.log.kafka && existsSync(logFolder(config))) {
       const stores = await openStores(
         { config, logger: createLogger('error'), copies: false },
         defer,

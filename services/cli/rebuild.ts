@@ -1,17 +1,19 @@
 import { existsSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { type Command } from 'commander';
 import { InputError } from '../../libs/errors/errors.js';
+import { closers } from '../runtime/closers.js';
+import { logFolder } from '../runtime/data-folder.js';
 import { configOf, type Configured } from './configured.js';
 import { configured } from './options.js';
 import { createLogger, print, printJson, ProgressLine } from './terminal.js';
 
 async function rebuildWarehouse(options: Configured & { json?: boolean }): Promise<void> {
   const config = configOf(options);
-  if (!config.log.kafka && !existsSync(join(config.data, 'log'))) {
+  if (!config.log.kafka && !existsSync(logFolder(config))) {
     throw new InputError(`${resolve(config.data)} holds no log. Give --data, or Kafka's --config.`);
   }
-  const { closers, openStores } = await import('../runtime/stores.js');
+  const { openStores } = await import('../runtime/stores.js');
   const { rebuild } = await import('../../libs/warehouse/rebuild.js');
   const { defer, closeAll } = closers();
   const progress = new ProgressLine();

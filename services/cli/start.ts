@@ -36,7 +36,7 @@ async function start(options: StartOptions): Promise<void> {
     }
   }
   const pipeline = await Promise.race([
-    startPipeline({ config, logger, services: only, onDownload: downloadBar() }),
+    startPipeline({ config, logger, services: only, threaded: true, onDownload: downloadBar() }),
     // Nothing is lost by ending at any instant, and a start may wait long for Kafka.
     happened.then(() => null),
   ]);

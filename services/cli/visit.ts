@@ -5,7 +5,7 @@ import { Client } from '../../libs/client/client.js';
 import { loadConfig } from '../../libs/config/load.js';
 import { InputError } from '../../libs/errors/errors.js';
 import { FolderInUse, holderOf } from '../../libs/processes/folder-lock.js';
-import { SCORING_FILE } from '../runtime/data-folder.js';
+import { logFolder, SCORING_FILE } from '../runtime/data-folder.js';
 import { createLogger } from './terminal.js';
 
 export interface Target {
@@ -61,7 +61,7 @@ async function visitOnce(target: Target, intent: Intent, work: Work): Promise<vo
   }
   // A warehouse with no log beside it was filled from Kafka, and must not get a second log.
   const mayCreate = intent === 'write' && !existsSync(join(data, 'warehouse'));
-  if (!holder && !mayCreate && !existsSync(join(data, 'log'))) {
+  if (!holder && !mayCreate && !existsSync(logFolder({ data }))) {
     throw new NoPipeline(
       `${resolve(data)} holds no pipeline. Give a running one's --url, or a stopped one's --data.`,
     );

@@ -11,7 +11,7 @@ import { describeError, InputError } from '../../libs/errors/errors.js';
 import type { EventInput } from '../../libs/events/input.js';
 import type { Log } from '../../libs/log/log.js';
 import { toMessage } from '../../libs/log/topics.js';
-import { memoryShortage } from '../../libs/memory/headroom.js';
+import { Headroom } from '../../libs/memory/headroom.js';
 import { withDeadline } from '../../libs/processes/deadline.js';
 import { pause } from '../../libs/processes/pause.js';
 import type { Recording } from '../../libs/proxy/exchange.js';
@@ -45,6 +45,7 @@ export class IntakeService implements OnApplicationBootstrap, OnApplicationShutd
     private readonly metrics: Metrics,
     private readonly jobs: Jobs,
     private readonly releases: Releases,
+    private readonly headroom: Headroom,
   ) {
     this.recorder = new Recorder({
       append: (events) => this.write(events),
@@ -91,7 +92,7 @@ export class IntakeService implements OnApplicationBootstrap, OnApplicationShutd
 
   private async write(events: PackedEvent[]): Promise<void> {
     if (this.pendingBytes > MAX_PENDING_BYTES) throw new HttpException('the log is behind', 429);
-    const shortage = memoryShortage();
+    const shortage = this.headroom.shortage();
     if (shortage) throw new HttpException(shortage, 429);
     const messages = events.map((event) => toMessage(markForeign(event, this.releases.batches)));
     const bytes = messages.reduce((total, { value }) => total + value.length, 0);

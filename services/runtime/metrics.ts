@@ -1,6 +1,15 @@
-import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
+import {
+  AggregatorRegistry,
+  collectDefaultMetrics,
+  Counter,
+  Gauge,
+  Histogram,
+  Registry,
+} from 'prom-client';
 import type { Claim, Message } from '../../libs/log/log.js';
 import { decode } from '../../libs/records/codec.js';
+
+export type Readings = Awaited<ReturnType<Registry['getMetricsAsJSON']>>;
 
 /** What one process tells Prometheus. `infra/alerts.yml` has the rules over it. */
 export class Metrics {
@@ -41,11 +50,29 @@ export class Metrics {
   /** When the log last said that a stage is kept waiting, by `performance.now`. */
   stalledAt = -Infinity;
 
+  /** Asks another thread of this process for its `ofThisThread`. */
+  elsewhere?: () => Promise<Readings>;
+
   constructor() {
     collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 100 });
     // A series that first appears at 1 would show no increase.
     for (const outcome of ['accepted', 'rejected', 'failed']) this.events.inc({ outcome }, 0);
     for (const outcome of ['late', 'orphaned']) this.strays.inc({ outcome }, 0);
+  }
+
+  /** In Prometheus's format, summed over the process's threads. */
+  async text(): Promise<string> {
+    if (!this.elsewhere) return this.registry.metrics();
+    const threads = await Promise.all([this.registry.getMetricsAsJSON(), this.elsewhere()]);
+    // The rules that come with Node's metrics are for several processes, and would drop some.
+    const summed = threads.map((all) => all.map((each) => ({ ...each, aggregator: 'sum' })));
+    return AggregatorRegistry.aggregate(summed).metrics();
+  }
+
+  /** What no other thread of the process has counted too. */
+  async ofThisThread(): Promise<Readings> {
+    const readings = await this.registry.getMetricsAsJSON();
+    return readings.filter(({ name }) => /^(onpolicy|nodejs_(heap|external|gc))_/.test(name));
   }
 
   noteStall(): void {

@@ -6,6 +6,7 @@ import { stringify } from 'yaml';
 import { Artifacts, openArtifacts } from '../../libs/artifacts/artifacts.js';
 import { artifactSettings, scoringSettings, type Config } from '../../libs/config/config.js';
 import { InputError } from '../../libs/errors/errors.js';
+import { Headroom } from '../../libs/memory/headroom.js';
 import { identifyModel, nameModel, type KnownModel } from '../../libs/model/identity.js';
 import { Releases } from '../../libs/release/releases.js';
 import { Fleet } from '../../libs/serving/fleet.js';
@@ -13,12 +14,13 @@ import { ModelServer } from '../../libs/serving/model-server.js';
 import { AbsentWarehouse } from '../../libs/warehouse/server.js';
 import { Warehouse } from '../../libs/warehouse/warehouse.js';
 import { startSampler } from '../sampler/sampler.js';
+import type { Defer } from './closers.js';
 import { SCORING_FILE } from './data-folder.js';
 import { Jobs } from './jobs.js';
 import { Leadership } from './leadership.js';
 import { Metrics } from './metrics.js';
 import type { ServiceName } from './service-names.js';
-import { openStores, type Defer, type Stores } from './stores.js';
+import { openStores, type Stores } from './stores.js';
 import { CONFIG, LOG, LOGGER } from './tokens.js';
 
 export interface Process {
@@ -32,6 +34,7 @@ export interface Parts extends Process, Stores {
   artifacts: Artifacts | null;
   server: ModelServer | null;
   fleet: Fleet | null;
+  headroom: Headroom;
 }
 
 /** Opens what the process's services share, and nothing that they do not need. */
@@ -66,7 +69,7 @@ export async function openParts(process: Process, defer: Defer): Promise<Parts> 
   const server = usesModel ? await openModelServer(process, model, defer) : null;
   const fleet = server && artifacts && new Fleet(server, config.model, artifacts);
   defer(() => fleet?.close());
-  return { ...process, ...stores, artifacts, server, fleet };
+  return { ...process, ...stores, artifacts, server, fleet, headroom: new Headroom() };
 }
 
 async function openModelServer(
@@ -104,6 +107,7 @@ export class PartsModule {
       { provide: LOGGER, useValue: parts.logger },
       { provide: LOG, useValue: parts.log },
       { provide: Metrics, useValue: parts.metrics },
+      { provide: Headroom, useValue: parts.headroom },
       { provide: Warehouse, useValue: parts.warehouse },
       { provide: Artifacts, useValue: parts.artifacts },
       { provide: ModelServer, useValue: parts.server },

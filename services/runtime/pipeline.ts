@@ -13,6 +13,7 @@ import { startSampler } from '../sampler/sampler.js';
 import { ScorerModule } from '../scorer/scorer.module.js';
 import { TrainerModule } from '../trainer/trainer.module.js';
 import { WarehouseModule } from '../warehouse/warehouse.module.js';
+import { closers, type Defer } from './closers.js';
 import { createHttpApp, isLoopback } from './http.js';
 import { withLocalModel, type ModelRequest } from './local-model.js';
 import { Metrics } from './metrics.js';
@@ -22,7 +23,7 @@ import { PruningModule } from './pruning.module.js';
 import { probesOf } from './readiness.js';
 import { RetentionModule } from './retention.module.js';
 import { SERVICE_NAMES, type ServiceName } from './service-names.js';
-import { closers, type Defer } from './stores.js';
+import { loadStages, STAGES } from './stages.js';
 
 /** The sampler is absent: it is an application of its own, reached over HTTP as vLLM would be. */
 const MODULES: Partial<Record<ServiceName, Type>> = {
@@ -45,6 +46,8 @@ export interface PipelineOptions {
   services?: readonly ServiceName[];
   /** For one command: it expires nothing, decides only rollbacks, and tells no other command its address. */
   visiting?: boolean;
+  /** Beside a gateway on the embedded log, the scorer, rewarder and warehouse get a thread. */
+  threaded?: boolean;
   onDownload?: ModelRequest['onDownload'];
 }
 
@@ -55,7 +58,7 @@ export interface Pipeline {
 }
 
 export async function startPipeline(options: PipelineOptions): Promise<Pipeline> {
-  const { logger, services = SERVICE_NAMES, visiting = false } = options;
+  const { logger, services = SERVICE_NAMES } = options;
   const config = await withLocalModel({ ...options, services });
   const process = { config, logger, services, metrics: new Metrics() };
   if (!config.judge && services.every((name) => name === 'judge')) {
@@ -68,7 +71,7 @@ export async function startPipeline(options: PipelineOptions): Promise<Pipeline>
   try {
     const url = services.every((name) => name === 'sampler')
       ? await startLoneSampler(process, defer)
-      : await startServices(process, visiting, defer);
+      : await startServices(process, options, defer);
     return { url, stop: closeAll };
   } catch (error) {
     await closeAll();
@@ -77,15 +80,24 @@ export async function startPipeline(options: PipelineOptions): Promise<Pipeline>
   }
 }
 
-async function startServices(process: Process, visiting: boolean, defer: Defer): Promise<string> {
+async function startServices(
+  process: Process,
+  { visiting = false, threaded = false }: PipelineOptions,
+  defer: Defer,
+): Promise<string> {
   const { config, logger, services } = process;
+  const sharesLoop = threaded && services.includes('gateway') && !config.log.kafka;
+  const apart = STAGES.filter((name) => sharesLoop && services.includes(name));
+  const startStages = apart.length > 0 ? loadStages() : null;
   const parts = await openParts(process, defer);
+  await startStages?.(apart, parts, defer);
+  const here = services.filter((name) => !apart.some((stage) => stage === name));
   const modules = visiting ? { ...MODULES, controller: CaretakerModule } : MODULES;
   const imports = [
     PartsModule.of(parts),
     HealthModule,
     ProbesModule.of(probesOf(parts)),
-    ...services.flatMap((name) => modules[name] ?? []),
+    ...here.flatMap((name) => modules[name] ?? []),
     ...(visiting || config.log.kafka ? [] : [RetentionModule]),
     ...(visiting || !parts.artifacts
       ? []

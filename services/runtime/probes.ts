@@ -36,7 +36,7 @@ class ReadinessController {
   @Header('content-type', 'text/plain; version=0.0.4; charset=utf-8')
   async metrics(): Promise<string> {
     await this.probes.measure();
-    return this.probes.metrics.registry.metrics();
+    return this.probes.metrics.text();
   }
 }
 

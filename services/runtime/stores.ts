@@ -12,19 +12,8 @@ import { BUILTIN_IDS, byVersion } from '../../libs/registry/builtin-ids.js';
 import { EmbeddedWarehouse } from '../../libs/warehouse/embedded.js';
 import { AbsentWarehouse, ServerWarehouse } from '../../libs/warehouse/server.js';
 import type { Warehouse } from '../../libs/warehouse/warehouse.js';
-
-/** Registers what must be undone at the stop. The last one registered is the first to run. */
-export type Defer = (close: () => Promise<void> | void) => void;
-
-export function closers(): { defer: Defer; closeAll: () => Promise<void> } {
-  const stack: Parameters<Defer>[0][] = [];
-  return {
-    defer: (close) => void stack.push(close),
-    async closeAll() {
-      for (let close = stack.pop(); close; close = stack.pop()) await close();
-    },
-  };
-}
+import type { Defer } from './closers.js';
+import { logFolder } from './data-folder.js';
 
 export interface StoreOptions {
   config: Config;
@@ -74,7 +63,7 @@ export async function openStores(options: StoreOptions, defer: Defer): Promise<S
 async function openLog(options: StoreOptions): Promise<Log> {
   const { config, logger, copies, rebuilds: takeOver = false, onAlert, onStall } = options;
   const { kafka: settings, partitions, retention: retentionMs } = config.log;
-  if (!settings) return LmdbLog.open({ folder: join(config.data, 'log'), partitions });
+  if (!settings) return LmdbLog.open({ folder: logFolder(config), partitions });
 
   // Loaded here, so that an embedded pipeline starts without them.
   const { KafkaLog } = await import('../../libs/log/kafka/kafka-log.js');
