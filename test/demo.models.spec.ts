@@ -23,7 +23,16 @@ it('the demo learns', async () => {
 });
 
 it('the demo learns nothing when its rewards are shuffled', async () => {
-  expect((await demo('--scenario', 'tab-shuffled')).gainInStandardErrors).toBeLessThan(4);
+  // With no canary to hold any back, every update counts, as it does in a run that learns.
+  const tab = { window: '1h', batch: { min_episodes: 1024 }, canary: { ramp: [], holdback: 0 } };
+  const pipeline = await runPipeline({ model: { source: TINY_CODE }, policies: { tab } });
+  try {
+    const control = await demo('--scenario', 'tab-shuffled', '--url', pipeline.url);
+    expect(control.rows.length - 1).toBeGreaterThanOrEqual(3);
+    expect(control.gainInStandardErrors).toBeLessThan(4);
+  } finally {
+    await pipeline.stop();
+  }
 });
 
 it('the demo takes back a canary that stays undecided, and says what it lacked', async () => {
