@@ -3,5 +3,7 @@ import { pythonWith } from './python.js';
 
 /** A Python with what the PyTorch trainer needs. The first call installs it, which takes minutes. */
 export function torchPython(): Promise<string> {
-  return pythonWith('torch', packagePath('services', 'trainer-torch', 'requirements.txt'));
+  const requirements = packagePath('services', 'trainer-torch', 'requirements.txt');
+  // Most of it is never imported, so Python is left to compile what is.
+  return pythonWith('torch', requirements, '--no-compile');
 }

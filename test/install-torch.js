@@ -2,5 +2,7 @@
 import { torchPython } from '../dist/infra/torch.js';
 
 export default async function installTorch() {
+  // Nothing is compiled at the install, so the first import must keep its work for the next.
+  delete process.env.PYTHONDONTWRITEBYTECODE;
   await torchPython();
 }
