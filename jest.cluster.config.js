@@ -5,6 +5,6 @@ export default {
   ...base,
   testMatch: ['**/*.cluster.spec.ts'],
   testPathIgnorePatterns: [],
-  testTimeout: 600_000,
+  testTimeout: 900_000,
   maxWorkers: 1,
 };

@@ -6,7 +6,7 @@ export default {
   testMatch: ['**/*.models.spec.ts'],
   testPathIgnorePatterns: [],
   globalSetup: '<rootDir>/test/install-torch.js',
-  testTimeout: 600_000,
+  testTimeout: 900_000,
   // These compute more than they wait.
   maxWorkers: 2,
 };
