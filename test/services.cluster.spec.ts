@@ -30,6 +30,8 @@ beforeAll(async () => {
   cluster = await startCluster([], {
     ...Object.fromEntries(bucket),
     ONPOLICY_REGISTRY__URL: registry.url,
+    // Each partition has inserts of its own. The chaos test keeps the compose file's six.
+    ONPOLICY_LOG__PARTITIONS: '2',
     ONPOLICY_LOG__KAFKA__TOPIC_PREFIX: 'team.rl.',
     ONPOLICY_LOG__KAFKA__GROUP_PREFIX: 'team-rl-',
   });
@@ -117,8 +119,8 @@ describe('separate services', () => {
     expect(await cluster.metric('rewarder', 'onpolicy_stray_events_total{outcome="late"}')).toEqual(
       [1],
     );
-    expect(await cluster.metric('rewarder', 'onpolicy_open_episodes')).toEqual([0, 0, 0, 0, 0, 0]);
-    expect(await cluster.metric('scorer', 'onpolicy_lag_records')).toHaveLength(6);
+    expect(await cluster.metric('rewarder', 'onpolicy_open_episodes')).toEqual([0, 0]);
+    expect(await cluster.metric('scorer', 'onpolicy_lag_records')).toHaveLength(2);
     expect(await cluster.metric('controller', 'onpolicy_cycle_seconds_count')).toEqual([
       promotions,
     ]);
