@@ -1,9 +1,9 @@
 import { execFile } from 'node:child_process';
-import { readdirSync } from 'node:fs';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import type { Command } from 'commander';
 import { packagePath } from '../libs/package/paths.js';
+import { commandsFor } from '../services/cli/commands.js';
 import { EXAMPLES } from '../services/cli/help.js';
 import { inherited, onpolicy } from './cli.js';
 import { DocExamples } from './doc-examples.js';
@@ -22,22 +22,13 @@ describe('help', () => {
   ];
 
   it('has examples of every command, which parse, and each takes --json', async () => {
-    const files = readdirSync(packagePath('services/cli')).filter(
-      (name) => name !== 'main.ts' && !name.endsWith('.spec.ts'),
-    );
-    const makers: (() => Command)[] = [];
-    for (const file of files) {
-      const exported = (await import(`../services/cli/${file}`)) as Record<string, () => Command>;
-      for (const [name, make] of Object.entries(exported)) {
-        if (name.endsWith('Command')) makers.push(make);
-      }
-    }
-    const paths = makers.flatMap((make) => withBeneath(make()).map(([path]) => ({ path, make })));
-    expect(paths.map(({ path }) => path).sort()).toEqual(Object.keys(EXAMPLES).sort());
+    const paths = (await commandsFor()).flatMap((one) => withBeneath(one).map(([path]) => path));
+    expect(paths.toSorted()).toEqual(Object.keys(EXAMPLES).sort());
 
-    for (const { path, make } of paths) {
+    for (const path of paths) {
       for (const example of EXAMPLES[path]!) {
-        const root = make();
+        const [root, ...others] = (await commandsFor(path.split(' ')[0])) as [Command];
+        expect([root.name(), others]).toEqual([path.split(' ')[0], []]);
         let isJson = false;
         for (const [, command] of withBeneath(root)) {
           command.exitOverride().action(() => void (isJson = command.opts().json === true));
