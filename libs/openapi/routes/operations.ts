@@ -7,7 +7,7 @@ const isOk = gives('It is.', object({ status: oneOf('ok') }));
 const format = described('A ClickHouse format, for a query with no FORMAT clause.', string);
 const sqlReplies: Route['replies'] = {
   200: { means: 'The result, in the format asked for.', content: text },
-  400: { means: 'The query is not valid, or not read-only.', content: text },
+  400: { means: 'The query is not valid, not allowed, or over a limit.', content: text },
   503: { means: 'The warehouse is down.', content: text, headers: {} },
 };
 
