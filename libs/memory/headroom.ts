@@ -42,7 +42,7 @@ export function keepLargeHeapTight(): void {
   let isTight = false;
   setInterval(() => {
     const isLarge = getHeapStatistics().used_heap_size > LARGE_HEAP_BYTES;
-    if (isLarge !== isTight) setFlagsFromString(`--heap-growing-percent=${isLarge ? 30 : 0}`);
+    if (isLarge !== isTight) setFlagsFromString(`--heap-growing-percent=${isLarge ? 15 : 0}`);
     isTight = isLarge;
   }, 1000).unref();
 }
