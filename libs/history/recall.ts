@@ -31,10 +31,19 @@ const IN_SPAN = `
   AND arrived_at >= fromUnixTimestamp64Milli({since:Int64})
   AND arrived_at < fromUnixTimestamp64Milli({until:Int64})`;
 
-const REWARDS = `
+/** The view that rewards are read from, and a condition that narrows a page's observations. */
+const BY_KEY = { view: 'episode_rewards', conversations: 'true' };
+
+/** A short span's conversations lie all over the tables' key, so they are found by arrival. */
+const BY_ARRIVAL = {
+  view: 'rewards_by_arrival',
+  conversations: `conversation_id IN (SELECT conversation_id FROM raw_rewards_by_arrival WHERE ${IN_SPAN})`,
+};
+
+const rewardsIn = (view: string): string => `
   SELECT 'reward' AS type, ${inMilliseconds('started_at', 'arrived_at', 'closed_at')}
   FROM (
-    SELECT * FROM episode_rewards
+    SELECT * FROM ${view}
     WHERE ${IN_SPAN}
       AND conversation_id >= {conversation:String}
       AND (conversation_id, episode_id) > ({conversation:String}, {episode:String})
@@ -45,9 +54,9 @@ const REWARDS = `
 
 const IN_PAGE = 'conversation_id BETWEEN {first:String} AND {last:String}';
 
-const OBSERVATIONS = `
+const observationsOf = (conversations: string): string => `
   SELECT ${inMilliseconds('at', 'arrived_at')}
-  FROM (${placedObservations(IN_PAGE)})
+  FROM (${placedObservations(`${IN_PAGE} AND ${conversations}`)})
   WHERE type != 'close'
     AND (conversation_id, belongs_to) IN (
       SELECT conversation_id, episode_id FROM raw_rewards WHERE ${IN_PAGE} AND ${IN_SPAN}
@@ -66,15 +75,17 @@ export async function* recall(
   client: ClickHouseClient,
   span: Span,
   limit = PAGE_EPISODES,
+  { view, conversations } = BY_KEY,
 ): AsyncGenerator<Recalled[]> {
   let after = { conversation: '', episode: '' };
   for (;;) {
-    const rewards = await select<Reward>(client, REWARDS, { ...span, ...after, limit });
+    const rewards = await select<Reward>(client, rewardsIn(view), { ...span, ...after, limit });
     const last = rewards.at(-1);
     if (!last) return;
     const page = { first: rewards[0]!.conversation_id, last: last.conversation_id };
     const rows = new Map<string, Row[]>();
-    for (const row of await select<Row>(client, OBSERVATIONS, { ...span, ...page })) {
+    const observations = observationsOf(conversations);
+    for (const row of await select<Row>(client, observations, { ...span, ...page })) {
       const key = keyOf(row.conversation_id, row.belongs_to);
       if (!rows.get(key)?.push(row)) rows.set(key, [row]);
     }
@@ -84,6 +95,18 @@ export async function* recall(
     if (rewards.length < limit) return;
     after = { conversation: last.conversation_id, episode: last.episode_id };
   }
+}
+
+/** Intake waits while a page is priced, so a question that the console may ask takes short ones. */
+const SHORT_PAGE_EPISODES = 1000;
+
+/** As `recall`, for a span's newest `count` episodes and any that arrived with the oldest of them. */
+export async function* recallNewest(
+  client: ClickHouseClient,
+  span: Span,
+  count: number,
+): AsyncGenerator<Recalled[]> {
+  yield* recall(client, await recentSpan(client, span, count), SHORT_PAGE_EPISODES, BY_ARRIVAL);
 }
 
 function assemble(newest: Reward, rows: Row[]): Recalled {

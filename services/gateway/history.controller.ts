@@ -19,7 +19,7 @@ import { explain, NoSuchEpisode, type Explanation } from '../../libs/history/exp
 import {
   ALL_TIME,
   recall,
-  recentSpan,
+  recallNewest,
   type Recalled,
   type Span,
 } from '../../libs/history/recall.js';
@@ -37,9 +37,6 @@ import type { Log } from '../../libs/log/log.js';
 import { Releases } from '../../libs/release/releases.js';
 import { Warehouse } from '../../libs/warehouse/warehouse.js';
 import { CONFIG, LOG } from '../runtime/tokens.js';
-
-/** Intake waits while a page is priced, so a question that the console asks takes short ones. */
-const SHORT_PAGE = 1000;
 
 /** Questions about rewards that were given, answered from the warehouse. */
 @Controller('v1')
@@ -122,7 +119,6 @@ export class HistoryController {
 
   private async recall(span: Span, newest?: number): Promise<AsyncIterable<Recalled[]>> {
     const client = await this.warehouse.client();
-    if (newest === undefined) return recall(client, span);
-    return recall(client, await recentSpan(client, span, newest), SHORT_PAGE);
+    return newest === undefined ? recall(client, span) : recallNewest(client, span, newest);
   }
 }

@@ -150,7 +150,7 @@ test('a what-if rescore says what would change, and stores nothing', async ({
   // The last 54 came one at a time, well after the rest.
   const [few] = await client.rescore({ policy: 'tab', episodes: 54 });
 
-  expect(few!.episodes).toBe(54);
+  expect(few).toMatchObject({ episodes: 54, incomplete: 0, changed: 0 });
   await client.settle();
   expect(await client.rows('SELECT 1 FROM episode_rewards WHERE revision > 0')).toEqual([]);
 
