@@ -6,7 +6,7 @@ import { placeOf, rollbackOf } from './lineage.js';
 import { listingOf } from './listing.js';
 import { describeEstimate, metricsIn } from './metrics.js';
 import type { LedgerRow, MetricsRow } from './queries.js';
-import { csvOf, readResult, type Table } from './result.js';
+import { csvOf, readResult, RESULT_FORMAT, type Table } from './result.js';
 
 const policy = (fields: object = {}) =>
   ({
@@ -116,8 +116,10 @@ it('shows the metrics that were observed, with no share beyond 100%', () => {
 });
 
 describe('a result', () => {
-  const inBytes = (text: string) =>
-    ReadableStream.from([...Buffer.from(text)].map((byte) => Uint8Array.of(byte)));
+  const inBytes = (text: string, format = RESULT_FORMAT) =>
+    new Response(ReadableStream.from([...Buffer.from(text)].map((byte) => Uint8Array.of(byte))), {
+      headers: { 'x-clickhouse-format': format },
+    });
   const HEAD = '["a", "n"]\n["String", "Nullable(Int64)"]\n';
 
   it('is read across any cut of its bytes, with its totals', async () => {
@@ -144,8 +146,11 @@ describe('a result', () => {
     });
   });
 
-  it.each(['', '1\n2\n', '["a"]\n["b"]\n'])('is text in another format: %j', async (text) => {
-    expect(await readResult(inBytes(text))).toEqual({ content: text, isCut: false });
+  it('is text in any other format', async () => {
+    expect(await readResult(inBytes(HEAD, 'JSONCompactEachRow'))).toEqual({
+      content: HEAD,
+      isCut: false,
+    });
   });
 
   it.each([

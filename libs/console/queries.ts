@@ -1,5 +1,5 @@
 // The console's statements, as text for `/sql`, and their rows. Times are in UTC, as ClickHouse
-// writes them. `npm run bench -- queries` times each of them over ten million episodes.
+// writes them. `npm run bench -- queries` times those that the page polls, over ten million episodes.
 import type { Standing } from '../history/fate.js';
 import type { ReleaseEvent } from '../release/release.js';
 import { literal } from '../warehouse/literal.js';
@@ -27,10 +27,10 @@ export const STRAYS = `
 export const DEAD_LETTERS =
   'SELECT at, topic, partition, offset, cause FROM dead_letters ORDER BY at DESC LIMIT 100';
 
-/** For the editor's completions. */
+/** For the editor's completions. Only the public views' columns have comments. */
 export const VIEW_COLUMNS = `
   SELECT table AS view, groupArray(name) AS columns FROM system.columns
-  WHERE database = currentDatabase() AND NOT match(table, '^(raw|settled|unsettled|fresh|copy)_')
+  WHERE database = currentDatabase() AND comment != ''
   GROUP BY view ORDER BY view`;
 
 /** A page shows so many of a policy's checkpoints, the newest. */

@@ -19,46 +19,37 @@ export interface Result {
 }
 
 export async function readResult(
-  body: ReadableStream<Uint8Array>,
+  { body, headers }: Response,
   most = MOST_CHARACTERS,
 ): Promise<Result> {
-  const reader = body.getReader();
-  const decoder = new TextDecoder();
+  const reader = body!.pipeThrough(new TextDecoderStream()).getReader();
   let text = '';
-  while (text.length <= most) {
-    const { done, value } = await reader.read();
-    if (done) return { content: tableIn(text) ?? text, isCut: false };
-    text += decoder.decode(value, { stream: true });
+  for (let part = await reader.read(); !part.done; part = await reader.read()) {
+    text += part.value;
+    if (text.length > most) await reader.cancel();
   }
-  await reader.cancel();
-  return { content: tableIn(text.slice(0, text.lastIndexOf('\n') + 1)) ?? text, isCut: true };
-}
-
-function tableIn(text: string): Table | null {
-  let lines: unknown[];
-  try {
-    // A blank line comes before the totals.
-    lines = text.split('\n').flatMap((line) => (line === '' ? [] : [JSON.parse(line) as unknown]));
-  } catch {
-    return null;
-  }
-  if (lines.length < 2 || !lines.every(isRow)) return null;
-  const [names, types, ...rows] = lines as [string[], string[], ...string[][]];
-  if (!types.every((type) => /^[A-Z]\w+(\(.*\))?$/s.test(type))) return null;
-  return {
-    columns: names.map((name, index) => ({
-      name,
-      type: types[index]!,
-      isNumber: NUMBER.test(types[index]!),
-    })),
-    rows: rows.map((row) => row.map((value) => (value === NULL ? null : value))),
-  };
+  const isTable = headers.get('x-clickhouse-format') === RESULT_FORMAT;
+  return { content: isTable ? tableIn(text) : text, isCut: text.length > most };
 }
 
 const NUMBER = /^(LowCardinality\()?(Nullable\()?(U?Int\d|B?Float|Decimal)/;
 
-const isRow = (line: unknown): boolean =>
-  Array.isArray(line) && line.every((value) => typeof value === 'string');
+function tableIn(text: string): Table {
+  // What follows the last line break is a row that was cut. A blank line comes before the totals.
+  const lines = text
+    .split('\n')
+    .slice(0, -1)
+    .filter((line) => line !== '');
+  const [names = [], types = [], ...rows] = lines.map((line) => JSON.parse(line) as string[]);
+  return {
+    columns: types.map((type, index) => ({
+      name: names[index]!,
+      type,
+      isNumber: NUMBER.test(type),
+    })),
+    rows: rows.map((row) => row.map((value) => (value === NULL ? null : value))),
+  };
+}
 
 /** What a spreadsheet would take for a formula, also after it has trimmed the cell. */
 const FORMULA = /^([\t\r\n]|[\s\p{C}]*[=+\-@＝＋－＠])/u;

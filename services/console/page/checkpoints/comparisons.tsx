@@ -19,7 +19,7 @@ const useReport = (policy: string): Answer<Report> => useRoute(`${policyPath(pol
 export function Canary({ policy }: { policy: string }): ReactNode {
   return (
     <Loaded from={useReport(policy)}>
-      {({ canary, live, unit }) =>
+      {({ canary, live, unit, until }) =>
         canary && (
           <>
             <Text size="sm">
@@ -28,6 +28,7 @@ export function Canary({ policy }: { policy: string }): ReactNode {
               {canary.standing}.
             </Text>
             <Comparisons label="Canary" of={canary.comparisons} />
+            <Coverage until={until} />
           </>
         )
       }
@@ -39,7 +40,7 @@ export function Holdback({ policy }: { policy: string }): ReactNode {
   return (
     <Panel title="Gain over the holdback">
       <Loaded from={useReport(policy)}>
-        {({ holdback, unit }) =>
+        {({ holdback, unit, until }) =>
           holdback ? (
             <>
               <Text size="sm">
@@ -50,6 +51,7 @@ export function Holdback({ policy }: { policy: string }): ReactNode {
                 <Notice tone="bad">Do not trust this table. There is a {holdback.mismatch}.</Notice>
               )}
               <Comparisons label="Holdback" of={holdback.comparisons} />
+              <Coverage until={until} />
             </>
           ) : (
             <Empty>It needs a promoted checkpoint, and users who are held back.</Empty>
@@ -57,6 +59,16 @@ export function Holdback({ policy }: { policy: string }): ReactNode {
         }
       </Loaded>
     </Panel>
+  );
+}
+
+/** One open episode holds a table back, which would otherwise look like a lack of traffic. */
+function Coverage({ until }: { until: number }): ReactNode {
+  return (
+    <Note>
+      It counts what arrived before {utc(until)}. Later episodes join once all before them have
+      closed.
+    </Note>
   );
 }
 

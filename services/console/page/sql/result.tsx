@@ -20,7 +20,7 @@ const clipped = (text: string, most: number): string =>
 export function ResultPanel({ query }: { query: string }): ReactNode {
   const answer = useOnce(['sql', query], async (signal) => {
     const began = performance.now();
-    const result = await readResult((await sql(query, RESULT_FORMAT, signal)).body!);
+    const result = await readResult(await sql(query, RESULT_FORMAT, signal));
     return { ...result, tookMs: Math.round(performance.now() - began) };
   });
   const { content, tookMs } = answer.data ?? {};
