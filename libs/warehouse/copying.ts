@@ -8,7 +8,7 @@ import type { Warehouse } from './warehouse.js';
 const POLL_MS = 60_000;
 
 /**
- * An insert costs about 8 ms of CPU however few its rows, and makes a part that has to be merged. So
+ * An insert costs 8 ms of CPU or more however few its rows, and makes a part that has to be merged. So
  * the next one waits: the longer, the more rows there were, unless it is full before that.
  */
 const lingerMsAfter = (rows: number): number => (rows === 0 ? 0 : Math.min(400 + rows, 1000));
