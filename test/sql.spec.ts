@@ -6,6 +6,7 @@ import { createClient } from '@clickhouse/client';
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import { freePorts } from '../infra/free-ports.js';
 import { packagePath } from '../libs/package/paths.js';
+import { isAllowed } from '../libs/sql/catalog.js';
 import { roleStatements } from '../libs/sql/role.js';
 import { sqlSettings } from '../libs/sql/settings.js';
 import { literal } from '../libs/warehouse/literal.js';
@@ -138,6 +139,16 @@ describe('/sql', () => {
     expect(await response.text()).toBe('onpolicy\t2\n');
   });
 
+  it('ignores a setting in the URL that it may not take', async () => {
+    const options = {
+      ...{ max_execution_time: '300', max_result_rows: '0', max_memory_usage: '9G' },
+      ...{ readonly: '0', result_overflow_mode: 'break', format_template_row: 'own.txt' },
+    };
+    const values = Object.keys(options).map((name) => `getSetting('${name}')`);
+    const unchanged = '60\t5000\t2147483648\t1\tthrow\t\n';
+    expect(await ask(`SELECT ${values.join()}`, options)).toEqual([200, unchanged]);
+  });
+
   it('is plain text to a browser, whatever it holds', async () => {
     const response = await pipeline.post('/sql', "SELECT '<script>' FORMAT XML");
     expect(Object.fromEntries(response.headers)).toMatchObject({
@@ -154,6 +165,9 @@ describe('/sql', () => {
     ["SELECT sum(a) FROM values('a Int8, is_default Bool', (1, true), (2, false))", '3\n'],
     ['SELECT sum(c1) FROM values((1, 2), (3, 4)) AS a, numbers(2) AS b', '8\n'],
     ["SELECT 1, 2 FORMAT CSV SETTINGS format_csv_delimiter = '\\t', max_result_rows = 1", '1\t2\n'],
+    ["SELECT * FROM values('default', 'tab')", 'default\ntab\n'],
+    ['SELECT * FROM values(true, false)', 'true\nfalse\n'],
+    ['SELECT 1 AS "default.mean", 2 AS `system.prompt` ORDER BY "default.mean"', '1\t2\n'],
     ["SHOW TABLES LIKE 'ledg%'", 'ledger\n'],
     ['SELECT count() > 0 FROM system.parts', '1\n'],
   ])('answers %s', async (sql, answer) => {
@@ -213,13 +227,11 @@ describe('/sql', () => {
       ['SHOW PROCESSLIST'],
       ['SELECT 1 FORMAT Protobuf'],
       ['SELECT 1', { default_format: 'Template' }],
-      ['SELECT 1', { format_template_row: own }],
       [`SELECT 1 FORMAT CSV SETTINGS output_format_schema = '${output}'`],
       ['SELECT 1 SETTINGS readonly = 0'],
-      ['SELECT 1', { readonly: '0' }],
-      ['SELECT 1', { max_execution_time: '0' }],
-      ['SELECT 1', { max_result_rows: '5001' }],
-      ['SELECT 1', { result_overflow_mode: 'break' }],
+      ['SELECT 1 SETTINGS max_execution_time = 0'],
+      ['SELECT 1 SETTINGS max_result_rows = 5001'],
+      ["SELECT 1 SETTINGS result_overflow_mode = 'break'"],
       ['SELECT * FROM (SELECT 1 SETTINGS max_memory_usage = 0)'],
       ['SELECT * FROM (SELECT 1 SETTINGS max_block_size = 1, max_result_rows = DEFAULT)'],
       ['SELECT * FROM (SELECT 1 SETTINGS max_block_size = 1.0, readonly = DEFAULT)'],
@@ -240,6 +252,9 @@ describe('/sql', () => {
   it.each([
     ['', {}, /query is empty/],
     ['SELECT 1; DROP VIEW episodes', {}, /Multi-statements/],
+    ['SELECT default.policy FROM episodes AS default', {}, /If default is an alias/],
+    ["SELECT 1 SETTINGS max_memory_usage = '1G'", {}, /must be a plain number/],
+    ['SELECT * FROM {t:Identifier}', { param_t: 'system.disks' }, /UNKNOWN_TABLE/],
     ['SELECT {a:Int8}', {}, /`a` is not set/],
     ['SELECT 1', { 'param_a = 1, readonly': '0' }, /letters, digits and _/],
     ['SELECT 1', { max_block_size: 'many' }, /'many'/],
@@ -284,6 +299,13 @@ describe('/sql', () => {
     await eventually(async () => expect(await running()).toBe(0));
     expect(await ask('SELECT 1')).toEqual([200, '1\n']);
   });
+});
+
+it("tells an older server's functions apart, though they have no category", () => {
+  const row = { alias_to: '', categories: '', is_aggregate: 0, origin: 'System' };
+  const names = ['toDate', 'JSONExtractString', 'file', 'dictGet', 'hasColumnInTable'];
+  expect(names.filter((name) => isAllowed({ ...row, name }))).toEqual(names.slice(0, 2));
+  expect(isAllowed({ ...row, name: 'score', origin: 'ExecutableUserDefined' })).toBe(false);
 });
 
 it('has a role for a server, which ClickHouse parses', async () => {

@@ -34,6 +34,10 @@ const FUNCTIONS = words(`_CAST MACNumToString MACStringToNum MACStringToOUI FQDN
   toColumnTypeName toTypeName tokenizeQuery transform uptime variantElement variantType version
   visibleWidth`);
 
+/** An older server gives most of its functions no category, so there these are refused by name. */
+const REACHING =
+  /^(__|addressTo|ai[A-Z]|catboost|demangle|dict|file|generateSerialID|get(Client|Macro|MergeTree|OS|Server)|hasColumnInTable|joinGet|logTrace|modelEvaluate|region|showCertificate|structureTo|zookeeper)/;
+
 /** `format` is a string function too, and the guard tells the two apart. */
 const TABLE_FUNCTIONS = words('numbers generate_series generateSeries values format');
 
@@ -62,6 +66,8 @@ interface FunctionRow {
   alias_to: string;
   categories: string;
   is_aggregate: number;
+  /** `System` unless an administrator defined it. */
+  origin?: string;
   /** An older server does not say. */
   higher_order?: number | null;
 }
@@ -70,7 +76,7 @@ export async function readCatalog(client: ClickHouseClient): Promise<Catalog> {
   const [functions, others] = await Promise.all([
     select<FunctionRow>(
       client,
-      `SELECT name, alias_to, categories, is_aggregate, COLUMNS('^(name|higher_order)$') EXCEPT name
+      `SELECT name, alias_to, categories, is_aggregate, COLUMNS('^(name|origin|higher_order)$') EXCEPT name
        FROM system.functions`,
     ),
     select<{ name: string; engine: string | null }>(
@@ -83,9 +89,7 @@ export async function readCatalog(client: ClickHouseClient): Promise<Catalog> {
   const functionsThat = (test: (row: FunctionRow) => boolean): Set<string> =>
     lowerCase(functions.filter((row) => test(byName.get(row.alias_to) ?? row)));
   return {
-    refusedFunctions: functionsThat(
-      (row) => !row.is_aggregate && !CATEGORIES.has(row.categories) && !FUNCTIONS.has(row.name),
-    ),
+    refusedFunctions: functionsThat((row) => !isAllowed(row)),
     higherOrder: functionsThat((row) => !row.is_aggregate && row.higher_order !== 0),
     refusedTableFunctions: lowerCase(
       others.filter(({ name, engine }) => engine === null && !TABLE_FUNCTIONS.has(name)),
@@ -94,6 +98,11 @@ export async function readCatalog(client: ClickHouseClient): Promise<Catalog> {
       others.flatMap(({ name, engine }) => (engine && !DATABASE_ENGINES.has(engine) ? name : [])),
     ),
   };
+}
+
+export function isAllowed({ name, categories, is_aggregate, origin }: FunctionRow): boolean {
+  if (is_aggregate || CATEGORIES.has(categories) || FUNCTIONS.has(name)) return true;
+  return ['', 'Unknown'].includes(categories) && origin === 'System' && !REACHING.test(name);
 }
 
 const lowerCase = (rows: { name: string }[]): Set<string> =>

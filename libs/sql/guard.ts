@@ -8,9 +8,11 @@ const READING = ['(', 'SELECT', 'WITH', 'SHOW', 'DESCRIBE', 'EXISTS', 'EXPLAIN']
 const SHOWING =
   /^SHOW ((FULL|EXTENDED|TEMPORARY|CHANGED) )*(TABLES|DATABASES|COLUMNS|INDEXES|FUNCTIONS|ENGINES|MERGES|SETTINGS?|CREATE (TEMPORARY )?(TABLE|VIEW|DATABASE))\b/;
 
-/** Each brings an expression into a column's declaration. It may follow an escape, such as \n. */
+/** Each brings an expression into a column's declaration, after its name or an escape such as \n. */
 const COLUMN_EXPRESSION =
-  /(?<=^|[^a-z_]|\\.)(DEFAULT|MATERIALIZED|ALIAS|EPHEMERAL|TTL|CODEC|STATISTICS|SETTINGS)\b/i;
+  /(?<=[^a-z_]|\\.)(DEFAULT|MATERIALIZED|ALIAS|EPHEMERAL|TTL|CODEC|STATISTICS|SETTINGS)\b/i;
+
+const SCALAR = /^(\d+|[-.]|NULL|true|false)$/;
 
 /** Throws unless the statement only reads the warehouse. */
 export function checkStatement(tokens: Token[], catalog: Catalog): void {
@@ -25,10 +27,9 @@ export function checkStatement(tokens: Token[], catalog: Catalog): void {
     }
     if (is(next, '(')) checkCall(tokens, at, catalog);
     if (is(token, 'APPLY')) checkFunction(is(next, '(') ? tokens[at + 2] : next, catalog);
-    checkTable(
-      is(next, '.') && isName(tokens[at + 2]) ? [token, tokens[at + 2]!] : [token],
-      catalog,
-    );
+    if (is(next, '.') && isName(tokens[at + 2])) {
+      checkTable(token.text, tokens[at + 2]!.text, catalog);
+    }
   }
 }
 
@@ -68,11 +69,11 @@ function checkValues([first = [], ...rows]: Token[][]): void {
   const [head] = first;
   const isColumns =
     first.length === 1 && head!.kind === 'string' && !COLUMN_EXPRESSION.test(head!.text);
-  const isNumber = first.every((token) => is(token, token.text) && /^(\d+|[-.])$/.test(token.text));
+  const isScalar = first.every((token) => is(token, token.text) && SCALAR.test(token.text));
   const items = is(head, '(', '[') ? itemsAt(first, 0) : [];
   const isWhole = items.flat().length + items.length + 1 === first.length;
   const isRow = isWhole && (items.length > 1 || is(head, '['));
-  if (!isColumns && !isNumber && !isRow) {
+  if (!isColumns && !isScalar && !isRow) {
     throw notAllowed(
       'this first argument of values',
       "give a row, or names and types alone, as in 'a String, b Int8'",
@@ -80,9 +81,12 @@ function checkValues([first = [], ...rows]: Token[][]): void {
   }
 }
 
-function checkTable(names: Token[], { refusedDatabases }: Catalog): void {
-  const [database = '', table] = names.flatMap(({ text }) => text.split('.'));
-  if (table === undefined) return;
-  if (refusedDatabases.has(database)) throw notAllowed(`the database ${database}`);
-  if (database === 'system' && !SYSTEM_TABLES.has(table)) throw notAllowed(`system.${table}`);
+/** Tokens do not tell a database and its table from an alias and its column. */
+function checkTable(database: string, table: string, { refusedDatabases }: Catalog): void {
+  if (refusedDatabases.has(database) || (database === 'system' && !SYSTEM_TABLES.has(table))) {
+    throw notAllowed(
+      `${database}.${table}`,
+      `it is outside the warehouse. If ${database} is an alias, choose another`,
+    );
+  }
 }

@@ -10,10 +10,6 @@ const FREE = [
 ].join('|');
 const IS_FREE = new RegExp(`^(${FREE})$`);
 
-/** In a URL any other name is ignored, since clients send many. These would be ignored to harm. */
-const LIFTING =
-  /^(allow_|format_|max_(bytes|execution|memory|result|rows)|output_format_schema|profile$)|overflow_mode/;
-
 /** The rest read or write a schema, a template or a registry. */
 const FORMATS =
   /^((CSV|TSV|TabSeparated|JSON|Pretty|RowBinary|Raw|CustomSeparated|LineAsString)\w*|Arrow|ArrowStream|Avro|BSONEachRow|Buffers|GeoJSON|Hash|Markdown|MD|MsgPack|MySQLWire|Native|NDJSON|Npy|Null|ODBCDriver2|ORC|Parquet|PNG|PostgreSQLWire|Prometheus|SQLInsert|TSKV|Values|Vertical|XML)$/i;
@@ -34,22 +30,23 @@ export function chooseSettings(
   inUrl: Setting[],
   tokens: Token[],
 ): Record<string, string | number> {
-  const isKnown = (name: string): boolean => IS_FREE.test(name) || Object.hasOwn(limits, name);
-  const asked = inUrl.filter(
-    ([name, value]) =>
-      isKnown(name) || LIFTING.test(name) || (name === 'readonly' && value === '0'),
-  );
-  for (const [name, value] of [...asked, ...settingsIn(tokens)]) {
-    if (!isKnown(name)) throw notReadOnly(`the setting ${name} cannot be changed`);
-    const limit = limits[name];
-    if (
-      limit &&
-      !(/^\d+(\.\d+)?$/.test(value) && Number(value) >= 0.001 && Number(value) <= limit)
-    ) {
-      throw notReadOnly(`${name} can be lowered but not lifted: it is ${limit}`);
-    }
+  for (const setting of settingsIn(tokens)) {
+    const fault = faultIn(setting, limits);
+    if (fault) throw notReadOnly(fault);
   }
+  // Clients put their own defaults in the URL, and must not be refused for those.
+  const asked = inUrl.filter((setting) => !faultIn(setting, limits));
   return { ...limits, ...Object.fromEntries([...asked, ...settingsIn(outermost(tokens))]) };
+}
+
+function faultIn([name, value]: Setting, limits: Limits): string | undefined {
+  if (IS_FREE.test(name)) return undefined;
+  if (!Object.hasOwn(limits, name)) return `the setting ${name} cannot be changed`;
+  if (!/^\d+(\.\d+)?$/.test(value)) return `${name} must be a plain number`;
+  const limit = limits[name];
+  // ClickHouse rounds a time to microseconds, and 0 is no limit.
+  if (!limit || (Number(value) >= 0.001 && Number(value) <= limit)) return undefined;
+  return `${name} can be lowered but not lifted: it is ${limit}`;
 }
 
 /** `readonly` does not stop `= DEFAULT`, so no list may be left half read. */
