@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { EpisodeFold, type Outcome } from '../episodes/fold.js';
 import type { Claim, Entry, Message } from '../log/log.js';
 import { readOrDeadLetter, toMessage } from '../log/topics.js';
@@ -40,7 +41,11 @@ export async function rewardPartition(claim: Claim): Promise<void> {
       }
     }
     const offset = (entries.at(-1)?.offset ?? -1) + 1;
-    if (offset <= position.offset) continue;
+    if (offset <= position.offset) {
+      // The embedded log reads without waiting, so a replay would keep the event loop to its end.
+      await nextTurn();
+      continue;
+    }
     while (marks.length > 1 && marks[1]!.time < fold.relevantSince) marks.shift();
     output.push(toMessage(fold.progress(partition), partition));
     await claim.commit({ offset, replayFrom: marks[0]!.offset }, output);
