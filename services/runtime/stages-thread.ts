@@ -37,6 +37,8 @@ const methods = {
       { level, base: null, timestamp: false, formatters: { level: (level) => ({ level }) } },
       { write: (line) => host.tell('log', JSON.parse(line) as { level: Level; msg: string }) },
     );
+    // Each thread has listeners of its own, and Node's would print plain text among the lines of JSON.
+    process.removeAllListeners('warning').on('warning', ({ message }) => logger.warn(message));
     const warehouse = new BorrowedWarehouse(() => host.call('locateWarehouse', undefined));
     defer(() => warehouse.close());
     log = await LmdbLog.open({
