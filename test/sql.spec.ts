@@ -170,6 +170,7 @@ describe('/sql', () => {
     ['SELECT 1 AS "default.mean", 2 AS `system.prompt` ORDER BY "default.mean"', '1\t2\n'],
     ["SHOW TABLES LIKE 'ledg%'", 'ledger\n'],
     ['SELECT count() > 0 FROM system.parts', '1\n'],
+    ['SELECT count() > 0 FROM system.disks WHERE free_space > 0', '1\n'],
   ])('answers %s', async (sql, answer) => {
     expect(await ask(sql)).toEqual([200, answer]);
   });
@@ -221,7 +222,7 @@ describe('/sql', () => {
       ["SELECT dictGet('a', 'b', 1)"],
       ["SELECT getServerSetting('path')"],
       ["SELECT * FROM merge('system', '^disks$')"],
-      ['SELECT * FROM system.disks'],
+      ['SELECT * FROM system.users'],
       ['SELECT 1 IN `system`."named_collections"'],
       ['SELECT * FROM system.{t:Identifier}', { param_t: 'processes' }],
       ['SHOW PROCESSLIST'],
@@ -254,7 +255,7 @@ describe('/sql', () => {
     ['SELECT 1; DROP VIEW episodes', {}, /Multi-statements/],
     ['SELECT default.policy FROM episodes AS default', {}, /If default is an alias/],
     ["SELECT 1 SETTINGS max_memory_usage = '1G'", {}, /must be a plain number/],
-    ['SELECT * FROM {t:Identifier}', { param_t: 'system.disks' }, /UNKNOWN_TABLE/],
+    ['SELECT * FROM {t:Identifier}', { param_t: 'system.users' }, /UNKNOWN_TABLE/],
     ['SELECT {a:Int8}', {}, /`a` is not set/],
     ['SELECT 1', { 'param_a = 1, readonly': '0' }, /letters, digits and _/],
     ['SELECT 1', { max_block_size: 'many' }, /'many'/],

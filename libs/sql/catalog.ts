@@ -41,13 +41,18 @@ const REACHING =
 /** `format` is a string function too, and the guard tells the two apart. */
 const TABLE_FUNCTIONS = words('numbers generate_series generateSeries values format');
 
-/** Those that describe the language, the schema or the load, and show no file, secret or query. */
-export const SYSTEM_TABLES = words(`aggregate_function_combinators asynchronous_metrics
-  build_options codecs collations columns completions constraints contributors data_skipping_indices
-  data_type_families database_engines databases documentation events formats functions keywords
-  licenses merge_tree_settings merges metrics mutations numbers numbers_mt one parts parts_columns
-  primes projection_parts projection_parts_columns projections settings settings_changes
-  table_engines table_functions tables time_zones unicode warnings zeros zeros_mt`);
+/** Those that describe the language, the schema, the storage or the load, and show no secret or query. */
+export const SYSTEM_TABLES = words(`aggregate_function_combinators asynchronous_loader
+  asynchronous_metrics background_schedule_pool build_options clusters codecs collations columns
+  completions constraints contributors current_roles dashboards data_skipping_index_types
+  data_skipping_indices data_type_families database_engines databases detached_parts detached_tables
+  dictionary_layouts dictionary_sources dimensional_metrics disk_types disks documentation
+  dropped_tables dropped_tables_parts enabled_roles events formats functions histogram_metrics
+  jemalloc_bins keywords licenses merge_tree_settings merges metrics moves mutations numbers
+  numbers_mt one parts parts_columns primes privileges projection_parts projection_parts_columns
+  projections quota_limits quota_usage replicas replicated_fetches replicated_merge_tree_settings
+  replication_queue scheduler settings settings_changes storage_policies table_engines
+  table_functions tables time_zones tokenizers unicode view_refreshes warnings zeros zeros_mt`);
 
 /** The embedded engine's `default` is of another kind, in which any file is a table. */
 const DATABASE_ENGINES = words('Atomic Memory Ordinary Replicated Shared');
