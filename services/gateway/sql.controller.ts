@@ -1,5 +1,14 @@
 import { Readable } from 'node:stream';
-import { Body, Controller, Get, Header, Inject, Post, Res } from '@nestjs/common';
+import {
+  Body,
+  Controller,
+  ForbiddenException,
+  Get,
+  Header,
+  Inject,
+  Post,
+  Res,
+} from '@nestjs/common';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { Config } from '../../libs/config/config.js';
 import { describeError, InputError } from '../../libs/errors/errors.js';
@@ -26,6 +35,11 @@ export class SqlController {
 
   @Get()
   get(@Res() reply: FastifyReply): Promise<void> {
+    // A link or an image has no Origin for the gateway to check.
+    const { origin, 'sec-fetch-site': site } = reply.request.headers;
+    if (origin === undefined && (site === 'cross-site' || site === 'same-site')) {
+      throw new ForbiddenException("another site's link or image cannot run a query");
+    }
     return this.post(undefined, reply);
   }
 

@@ -42,7 +42,7 @@ test('a checkpoint has its lineage, diagnostics, verdicts and canary', async ({ 
   ).toContainText(users!.units);
 });
 
-test('a form on another site changes nothing', async ({
+test('a form on another site changes nothing, and its link runs no query', async ({
   page,
   client,
   baseURL,
@@ -52,13 +52,17 @@ test('a form on another site changes nothing', async ({
   const site = createServer((_request, response) => {
     response.setHeader('content-type', 'text/html');
     response.end(`<form method="post" enctype="text/plain" action="${baseURL}/v1/policies/tab/requests">
-      <input name='{"action":"pause","reason":"' value='"}'><button>Send</button></form>`);
+      <input name='{"action":"pause","reason":"' value='"}'><button>Send</button></form>
+      <a href="${baseURL}/sql?query=SELECT+1">Ask</a>`);
   }).listen(0, '127.0.0.1');
   await once(site, 'listening');
   expectedFailures.push(/status of 40[34]/);
   await page.goto(`http://127.0.0.1:${(site.address() as AddressInfo).port}`);
   await button(page, 'Send').click();
   await expect(page.getByText('no route takes a form')).toBeVisible();
+  await page.goBack();
+  await page.getByRole('link', { name: 'Ask' }).click();
+  await expect(page.getByText('cannot run a query')).toBeVisible();
   site.close();
   expect(await policyStatus(client, 'tab')).toMatchObject({ holds: [] });
 });
