@@ -27,5 +27,6 @@ it('loads the SDK, which has its types, from the file that npm pack makes', () =
   const dependency = 'node_modules/fastest-levenshtein';
   symlinkSync(packagePath(dependency), join(cwd, dependency));
   expect(listing).toContain('dist/libs/sdk/index.d.ts');
+  expect(listing).toContain('dist/console/main.js');
   expect(run(process.execPath, '-p', "require('onpolicy/sdk').Onpolicy.name")).toBe('Onpolicy');
 });

@@ -41,7 +41,7 @@ const html = (nonce: string): string => `<!doctype html>
     <script defer src="console/main.js" nonce="${nonce}"></script>
   </head>
   <body>
-    <div id="console">The console is loading. It needs JavaScript, and <code>npm run build</code>.</div>
+    <div id="console">The console is loading. If this stays, allow JavaScript, or bundle the console with <code>npm run build</code>.</div>
   </body>
 </html>
 `;
@@ -75,7 +75,10 @@ export class ConsoleController {
   }
 
   private async load(name: string): Promise<{ bytes: Buffer; etag: string }> {
-    const bytes = await readFile(packagePath('dist/console', name));
+    const bytes = await readFile(packagePath('dist/console', name)).catch((error: unknown) => {
+      if ((error as NodeJS.ErrnoException).code !== 'ENOENT') throw error;
+      throw new NotFoundException('the console is not bundled; run `npm run build`');
+    });
     const file = { bytes, etag: `"${createHash('sha256').update(bytes).digest('base64url')}"` };
     this.files.set(name, file);
     return file;
