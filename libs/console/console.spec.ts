@@ -113,6 +113,8 @@ it('shows the metrics that were observed, with no share beyond 100%', () => {
     '+0.500',
     '90% [70.4%, 100%]',
   ]);
+  const alike = { ...row, mean_edit_persistence: 1, edit_persistence_standard_error: 0 };
+  expect(describeEstimate(metricsIn([alike])[1]!, alike)).toBe('100%');
 });
 
 describe('a result', () => {

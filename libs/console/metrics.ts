@@ -62,14 +62,14 @@ export function metricsIn(rows: MetricsRow[]): Metric[] {
 
 export interface Estimate {
   mean: number;
-  /** At 95%. One episode gives none. */
+  /** At 95%. Values that are all alike give none: two accepts of two do not make 100% certain. */
   interval: [low: number, high: number] | null;
 }
 
 export function estimateOf(metric: Metric, row: MetricsRow): Estimate | null {
   const [mean, error] = [row[metric.mean], row[metric.error]];
   if (mean === null) return null;
-  if (error === null) return { mean, interval: null };
+  if (!error) return { mean, interval: null };
   const [least, most] = metric.range;
   return {
     mean,

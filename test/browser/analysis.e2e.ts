@@ -159,6 +159,8 @@ test('a what-if rescore says what would change, and stores nothing', async ({
   await expect(result.getByRole('alert')).toContainText(/acepted.*accepted/s);
   await rescore('{ preset: [');
   await expect(result.getByRole('alert')).toContainText('line 1');
+  await rescore('&itself [*itself]');
+  await expect(result.getByRole('alert')).toContainText('circular');
 });
 
 test('SQL gives a table, a CSV that holds no formula, and its errors', async ({
@@ -175,9 +177,10 @@ test('SQL gives a table, a CSV that holds no formula, and its errors', async ({
     .getByRole('group', { name: 'Examples' })
     .getByRole('link')
     .all()) {
+    const link = await example.getAttribute('href');
     await example.click();
     await expect(editor).toHaveText(
-      new URLSearchParams(page.url().split('?')[1]).get('query')!.replaceAll('\n', ''),
+      new URLSearchParams(link!.split('?')[1]).get('query')!.replaceAll('\n', ''),
     );
     await expect(table(page, 'Result')).toBeVisible();
   }

@@ -6,21 +6,22 @@ import { HOSTILE } from './hostile.js';
 const { conversation, episode } = HOSTILE;
 const query = (params: Record<string, string>) => new URLSearchParams(params).toString();
 
-/** A link, and the last table to load there. */
+/** A link, the last table to load there, and the button that asks for it. */
 const VIEWS = {
   overview: ['#/overview', 'Ledger'],
   checkpoints: ['#/checkpoints?checkpoint=tab-0002', 'Canary'],
   episodes: ['#/episodes?policy=default', 'Episodes'],
   episode: [`#/episodes?${query({ conversation, episode })}`, 'Terms'],
-  rewards: ['#/rewards?policy=default&definition=agent', 'Mean rewards'],
-  sql: [`#/sql?${query({ query: 'SELECT * FROM episodes LIMIT 3' })}`, 'Result'],
+  rewards: ['#/rewards?policy=default&definition=agent', 'Mean rewards', 'Rescore'],
+  sql: [`#/sql?${query({ query: 'SELECT * FROM episodes LIMIT 3' })}`, 'Result', 'Run'],
 };
 
 const BACKGROUNDS = { light: 'rgb(245, 246, 249)', dark: 'rgb(17, 19, 24)' };
 
-for (const [name, [link, last]] of Object.entries(VIEWS)) {
+for (const [name, [link, last, asker]] of Object.entries(VIEWS)) {
   test(`${name} is accessible on a light laptop and a dark phone`, async ({ page }) => {
     await page.goto(link!);
+    if (asker) await button(page, asker).click();
     await expect(table(page, last!)).toBeVisible();
     for (const [colorScheme, width] of [
       ['light', 1280],
@@ -52,6 +53,27 @@ test('the keyboard reaches the pages and the theme, which is remembered', async 
   await page.reload();
   await expect(button(page, 'Use the light theme')).toBeVisible();
   await expect(page.locator('body')).toHaveCSS('background-color', BACKGROUNDS.dark);
+});
+
+test('a link runs nothing, and each run gets a new answer', async ({ page }) => {
+  const asked: string[] = [];
+  page.on('request', (request) => asked.push(`${request.url()} ${request.postData()}`));
+  await page.goto(VIEWS.rewards[0]!);
+  await expect(page.getByText('Rescore to see')).toBeVisible();
+  const random = 'SELECT generateUUIDv4() AS id';
+  await page.goto(`#/sql?${query({ query: random })}`);
+  await expect(page.getByText('Read the query from this link')).toBeVisible();
+  expect(asked.filter((one) => /v1\/rescore|generateUUID/.test(one))).toEqual([]);
+
+  const run = async (text: string, column: string) => {
+    await page.getByRole('textbox', { name: 'Query' }).fill(text);
+    await page.keyboard.press('Control+Enter');
+    await expect(table(page, 'Result').locator('th')).toHaveText(column);
+    return table(page, 'Result').getByRole('cell').textContent();
+  };
+  const first = await run(random, 'id');
+  await run('SELECT 1 AS one', 'one');
+  expect(await run(random, 'id')).not.toBe(first);
 });
 
 test('a link to nothing says so', async ({ page, expectedFailures }) => {

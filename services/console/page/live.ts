@@ -18,19 +18,31 @@ export const PACE_MS = { quick: 2000, usual: 5000, slow: 30_000 };
 const PAUSE_PER_WAIT = 5;
 const LONGEST_PAUSE_MS = 60_000;
 
+interface Timed {
+  waitedMs: number;
+}
+
 function useLive<T>(key: string, ask: Ask<T>, paceMs: number, family = key): Answer<T> {
-  return useQuery<{ answer: T; waitedMs: number }, Error, T>({
+  return useQuery<Timed & { answer: T }, Error & Timed, T>({
     queryKey: ['live', family, key],
     placeholderData: (data, query) => (query?.queryKey[1] === family ? data : undefined),
     async queryFn({ signal }) {
       const began = performance.now();
-      const answer = await ask(signal);
-      return { answer, waitedMs: performance.now() - began };
+      const timed = <Outcome extends object>(outcome: Outcome): Outcome & Timed =>
+        Object.assign(outcome, { waitedMs: performance.now() - began });
+      try {
+        return timed({ answer: await ask(signal) });
+      } catch (error) {
+        // A query that ran out of time cost the most of all.
+        throw timed(error as Error);
+      }
     },
     select: ({ answer }) => answer,
     staleTime: paceMs,
-    refetchInterval: ({ state }) =>
-      Math.max(paceMs, Math.min(PAUSE_PER_WAIT * (state.data?.waitedMs ?? 0), LONGEST_PAUSE_MS)),
+    refetchInterval({ state }) {
+      const waitedMs = (state.error ?? state.data)?.waitedMs ?? 0;
+      return Math.max(paceMs, Math.min(PAUSE_PER_WAIT * waitedMs, LONGEST_PAUSE_MS));
+    },
   });
 }
 
@@ -50,6 +62,8 @@ export const useOnce = <T>(key: unknown[], ask: Ask<T>): Answer<T> =>
     queryKey: ['once', ...key],
     queryFn: ({ signal }) => ask(signal),
     staleTime: Infinity,
+    // One that failed counts as stale, and would run again at each return to the tab.
+    refetchOnWindowFocus: false,
   });
 
 export const useStatus = (): Answer<Status> => useRoute('v1/status', PACE_MS.quick);

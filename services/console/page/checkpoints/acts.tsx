@@ -1,7 +1,7 @@
 import { Button, Group, Modal, Stack, Text, TextInput } from '@mantine/core';
 import { useMutation, useQueryClient } from '@tanstack/react-query';
 import { Pause, Play, Rocket, Undo2 } from 'lucide-react';
-import { useState, type ReactNode } from 'react';
+import { useRef, useState, type ReactNode } from 'react';
 import { rollbackOf } from '../../../../libs/console/lineage.js';
 import type { PolicyStatus } from '../../../../libs/operating/choice.js';
 import { describeEvent, describeHold } from '../../../../libs/operating/describe.js';
@@ -75,6 +75,8 @@ function Form(props: ConfirmationProps & { act: Act }): ReactNode {
   const { act, policy, lineage, onClose, onOutcome } = props;
   const [reason, setReason] = useState('');
   const queries = useQueryClient();
+  // It may be closed, and another opened, before the answer comes.
+  const form = useRef<HTMLFormElement>(null);
   const { mutate, isPending, error } = useMutation({
     mutationFn: () =>
       post<Operation>(`${policyPath(policy.name)}/requests`, {
@@ -83,12 +85,16 @@ function Form(props: ConfirmationProps & { act: Act }): ReactNode {
       }),
     onSuccess(operation) {
       onOutcome(outcomeOf(operation));
-      onClose();
+      if (form.current) onClose();
       void queries.invalidateQueries({ queryKey: ['live'] });
+    },
+    onError({ message }) {
+      if (!form.current) onOutcome({ tone: 'bad', message });
     },
   });
   return (
     <form
+      ref={form}
       onSubmit={(event) => {
         event.preventDefault();
         if (!isPending) mutate();

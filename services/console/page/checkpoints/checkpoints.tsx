@@ -24,7 +24,7 @@ export function Checkpoints({ params }: { params: Params }): ReactNode {
   );
 }
 
-/** The button that was pressed may be gone, or far down the page.  */
+/** The button that was pressed may be gone, or far down the page. */
 function takeFocus(element: HTMLElement | null): void {
   element?.focus();
 }

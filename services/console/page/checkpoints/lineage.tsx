@@ -48,7 +48,6 @@ export function Lineage({ policy, lineage, chosen }: LineageProps): ReactNode {
         return <Tag tone={TONES[place]}>{place}</Tag>;
       },
     },
-
     {
       title: 'Reward',
       kind: 'number',

@@ -21,7 +21,7 @@ import { Empty, Loaded } from '../parts/states.js';
 import { DataTable, type Column } from '../parts/table.js';
 import { Disclosure } from '../parts/timeline.js';
 
-const NOTE = `Means with 95% intervals, of up to ${NEWEST_CHECKPOINTS} checkpoints. They served at different times, so only a canary compares them fairly.`;
+const NOTE = `Means of up to ${NEWEST_CHECKPOINTS} checkpoints, with 95% intervals that take episodes as independent. They served at different times, so only a canary compares them fairly.`;
 
 export function Metrics({ policy, picker }: { policy: string; picker: ReactNode }): ReactNode {
   return (

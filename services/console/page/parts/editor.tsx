@@ -21,8 +21,8 @@ interface EditorProps {
   language: Extension;
   value: string;
   onChange: (value: string) => void;
-  /** On Ctrl+Enter, or ⌘+Enter. */
-  onSubmit: () => void;
+  /** On Ctrl+Enter, or ⌘+Enter. The last keys may not have reached `value` yet. */
+  onSubmit: (value: string) => void;
 }
 
 /** Tab is not bound, so it leaves the editor as it leaves any field. */
@@ -30,8 +30,8 @@ export function Editor({ label, language, value, onChange, onSubmit }: EditorPro
   const parent = useRef<HTMLDivElement>(null);
   const view = useRef<EditorView>(null);
   const changed = useEffectEvent(onChange);
-  const submit = useEffectEvent(() => {
-    onSubmit();
+  const submit = useEffectEvent(({ state }: EditorView) => {
+    onSubmit(state.doc.toString());
     return true;
   });
 
@@ -39,7 +39,11 @@ export function Editor({ label, language, value, onChange, onSubmit }: EditorPro
     const editor = new EditorView({
       parent: parent.current!,
       extensions: [
-        keymap.of([{ key: 'Mod-Enter', run: () => submit() }, ...defaultKeymap, ...historyKeymap]),
+        keymap.of([
+          { key: 'Mod-Enter', run: (view) => submit(view) },
+          ...defaultKeymap,
+          ...historyKeymap,
+        ]),
         history(),
         autocompletion(),
         syntaxHighlighting(COLORS),

@@ -1,6 +1,5 @@
 import { yaml } from '@codemirror/lang-yaml';
 import { Button, Grid, Group, NativeSelect, Stack, Text } from '@mantine/core';
-import { useQueryClient } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { parse, stringify } from 'yaml';
 import type { Change, Ranking, Rescored } from '../../../../libs/history/comparison.js';
@@ -14,6 +13,7 @@ import { useDraft } from '../parts/draft.js';
 import { Editor } from '../parts/editor.js';
 import { Facts, Note, Panel } from '../parts/layout.js';
 import { EpisodeLink, Name, Signed } from '../parts/marks.js';
+import { useRuns } from '../parts/runs.js';
 import { Empty, Failure, Loaded } from '../parts/states.js';
 import { DataTable, type Column } from '../parts/table.js';
 import { AuditPanel } from './audit.js';
@@ -28,11 +28,10 @@ export function WhatIf({ details, params }: { details: PolicyDetails; params: Pa
   const linked = SAMPLES.find((size) => size === params.episodes) ?? SAMPLES[0]!;
   const [definition, setDefinition] = useDraft(params.definition ?? stringify(reward));
   const [episodes, setEpisodes] = useDraft(linked);
-  const queries = useQueryClient();
-  const run = (): void => {
-    const isSame = definition === params.definition && episodes === linked;
-    if (isSame) void queries.resetQueries({ queryKey: ['once', 'rescore'] });
-    else go('rewards', { policy, definition, episodes });
+  const { isAsked, ask } = useRuns('rescore', JSON.stringify([params.definition, linked]));
+  const run = (text: string): void => {
+    ask(JSON.stringify([text, episodes]));
+    go('rewards', { policy, definition: text, episodes });
   };
   return (
     <Grid>
@@ -58,14 +57,18 @@ export function WhatIf({ details, params }: { details: PolicyDetails; params: Pa
               value={episodes}
               onChange={({ target }) => setEpisodes(target.value)}
             />
-            <Button onClick={run} disabled={definition.trim() === ''}>
+            <Button onClick={() => run(definition)} disabled={definition.trim() === ''}>
               Rescore
             </Button>
           </Group>
         </Panel>
       </Grid.Col>
       <Grid.Col span={{ base: 12, md: 7 }}>
-        <Trial policy={policy} definition={params.definition} episodes={Number(linked)} />
+        <Trial
+          policy={policy}
+          definition={isAsked ? params.definition : undefined}
+          episodes={Number(linked)}
+        />
       </Grid.Col>
     </Grid>
   );
@@ -83,7 +86,8 @@ function Trial(props: { policy: string; definition?: string; episodes: number })
   }
   let reward: unknown;
   try {
-    reward = parse(definition, { merge: true, logLevel: 'error' });
+    // YAML can hold a cycle, which JSON refuses.
+    reward = JSON.parse(JSON.stringify(parse(definition, { merge: true, logLevel: 'error' })));
   } catch (error) {
     return instead(<Failure error={error} />);
   }

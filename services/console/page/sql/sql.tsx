@@ -1,6 +1,5 @@
 import { sql as sqlLanguage, SQLDialect, StandardSQL } from '@codemirror/lang-sql';
 import { Button, Group } from '@mantine/core';
-import { useQueryClient } from '@tanstack/react-query';
 import { Play } from 'lucide-react';
 import { useMemo, type ReactNode } from 'react';
 import { EXAMPLES, VIEW_COLUMNS } from '../../../../libs/console/queries.js';
@@ -10,6 +9,7 @@ import { go, hrefOf, type Params } from '../location.js';
 import { useDraft } from '../parts/draft.js';
 import { Editor } from '../parts/editor.js';
 import { Note, Page, Panel } from '../parts/layout.js';
+import { useRuns } from '../parts/runs.js';
 import { Empty } from '../parts/states.js';
 import { ResultPanel } from './result.js';
 
@@ -33,10 +33,10 @@ export function Sql({ params: { query, policy } }: { params: Params }): ReactNod
       upperCaseKeywords: true,
     });
   }, [views]);
-  const queries = useQueryClient();
-  const run = (): void => {
-    if (draft === query) void queries.resetQueries({ queryKey: ['once', 'sql'] });
-    else go('sql', { policy, query: draft });
+  const { isAsked, ask } = useRuns('sql', query);
+  const run = (text: string): void => {
+    ask(text);
+    go('sql', { policy, query: text });
   };
   return (
     <Page title="SQL">
@@ -50,7 +50,11 @@ export function Sql({ params: { query, policy } }: { params: Params }): ReactNod
         />
         <Group justify="space-between" gap="xs">
           <Group gap="sm">
-            <Button leftSection={<Play size={14} />} onClick={run} disabled={draft.trim() === ''}>
+            <Button
+              leftSection={<Play size={14} />}
+              onClick={() => run(draft)}
+              disabled={draft.trim() === ''}
+            >
               Run
             </Button>
             <Note>Ctrl+Enter, or ⌘+Enter</Note>
@@ -61,6 +65,7 @@ export function Sql({ params: { query, policy } }: { params: Params }): ReactNod
                 key={title}
                 component="a"
                 href={hrefOf('sql', { policy, query: example })}
+                onClick={() => ask(example)}
                 size="compact-sm"
                 variant="default"
                 fw={400}
@@ -71,9 +76,13 @@ export function Sql({ params: { query, policy } }: { params: Params }): ReactNod
           </Group>
         </Group>
       </Panel>
-      {query === undefined ? (
+      {query === undefined || !isAsked ? (
         <Panel title="Result">
-          <Empty>Run a query, or choose an example.</Empty>
+          <Empty>
+            {query
+              ? 'Read the query from this link, then run it.'
+              : 'Run a query, or choose an example.'}
+          </Empty>
         </Panel>
       ) : (
         <ResultPanel key={query} query={query} />
