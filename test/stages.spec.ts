@@ -5,7 +5,7 @@ import { launch, type Launched } from './cli.js';
 import { completion, inference } from './events.js';
 import { scratchFolder } from './scratch.js';
 
-const HEAP_MB = 200;
+const HEAP_MB = 160;
 
 let pipeline: Launched;
 let client: Client;

@@ -1,6 +1,8 @@
 import { totalmem } from 'node:os';
 import { getHeapStatistics, setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 import { resourceLimits } from 'node:worker_threads';
+import { sum } from '../stats/sum.js';
 
 /** The container's limit or else the machine's memory. ClickHouse and the file cache need the rest. */
 const OWN_BYTES = 0.5 * Math.min(totalmem(), process.constrainedMemory() || Infinity);
@@ -9,30 +11,41 @@ const FULLEST_HEAP = 0.85;
 /** Part of the heap's limit is the young generation's, where nothing can stay. A main thread's is 48 MB. */
 const YOUNG_BYTES = (resourceLimits.maxYoungGenerationSizeMb ?? 48) * 2 ** 20;
 
-/** Why this process should take on no more, if so. Open episodes and their ids are what grows. */
-export function memoryShortage(
-  { used_heap_size, heap_size_limit, external_memory } = getHeapStatistics(),
-  ownBytes = OWN_BYTES,
-): string | null {
-  if (used_heap_size > FULLEST_HEAP * (heap_size_limit - YOUNG_BYTES)) {
+/** What one thread holds, garbage included. */
+export interface MemoryUse {
+  heapShare: number;
+  /** In its heap and outside. */
+  bytes: number;
+}
+
+export function memoryUse(): MemoryUse {
+  const { used_heap_size, heap_size_limit, external_memory } = getHeapStatistics();
+  const heapShare = used_heap_size / (heap_size_limit - YOUNG_BYTES);
+  return { heapShare, bytes: used_heap_size + external_memory };
+}
+
+/** Why a process should take on no more, if so. Open episodes and their ids are what grows. */
+export function memoryShortage(threads: MemoryUse[], ownBytes = OWN_BYTES): string | null {
+  if (threads.some(({ heapShare }) => heapShare > FULLEST_HEAP)) {
     return "Node's heap is nearly full: shorten the policies' windows, or raise --max-old-space-size";
   }
-  return used_heap_size + external_memory > ownBytes
+  return sum(threads.map(({ bytes }) => bytes)) > ownBytes
     ? "the process holds half of the machine's memory until ids expire: shorten dedup_horizon for those to come"
     : null;
 }
 
 /** Whether this process can take more events. */
 export class Headroom {
-  /** The last word of another thread, whose heap this one cannot see. */
-  elsewhere: string | null = null;
+  /** The last word of its other threads, whose heaps this one cannot see. */
+  elsewhere: MemoryUse[] = [];
 
   shortage(): string | null {
-    return this.elsewhere ?? memoryShortage();
+    return memoryShortage([memoryUse(), ...this.elsewhere]);
   }
 }
 
 const LARGE_HEAP_BYTES = 500 * 2 ** 20;
+const SWEEP_MS = 30_000;
 
 /**
  * Left alone, V8 lets a heap grow to four times what is alive before it collects. That saves much
@@ -45,4 +58,12 @@ export function keepLargeHeapTight(): void {
     if (isLarge !== isTight) setFlagsFromString(`--heap-growing-percent=${isLarge ? 15 : 0}`);
     isTight = isLarge;
   }, 1000).unref();
+
+  // While events are refused little is allocated, so garbage alone could keep them refused. The
+  // bound is lower than the refusal's, since another thread holds a part.
+  setInterval(() => {
+    if (!memoryShortage([memoryUse()], 0.9 * OWN_BYTES)) return;
+    setFlagsFromString('--expose-gc');
+    (runInNewContext('gc') as () => void)();
+  }, SWEEP_MS).unref();
 }

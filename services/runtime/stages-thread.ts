@@ -6,7 +6,7 @@ import { NestFactory } from '@nestjs/core';
 import { pino, type Level } from 'pino';
 import type { Config } from '../../libs/config/config.js';
 import { LmdbLog } from '../../libs/log/lmdb-log.js';
-import { keepLargeHeapTight, memoryShortage } from '../../libs/memory/headroom.js';
+import { keepLargeHeapTight, memoryUse } from '../../libs/memory/headroom.js';
 import { Peer } from '../../libs/processes/calls.js';
 import { BorrowedWarehouse } from '../../libs/warehouse/borrowed.js';
 import { Warehouse } from '../../libs/warehouse/warehouse.js';
@@ -43,7 +43,7 @@ const methods = {
     defer(() => warehouse.close());
     log = await LmdbLog.open({
       folder: logFolder(config),
-      through: (write) => host.call('store', { write, shortage: memoryShortage() }),
+      through: (write) => host.call('store', { write, memory: memoryUse() }),
     });
     defer(() => {
       const closing = log!.close();
