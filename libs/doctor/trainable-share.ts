@@ -1,11 +1,14 @@
 import { sum } from '../stats/sum.js';
 
-/** Each policy's newest live episodes of the last day, by what keeps them out of training. */
+/**
+ * Each policy's newest live episodes of the last day, by what keeps them out of training. Rewards lie
+ * in order of arrival, so only a bound on that spares a scan of all history.
+ */
 export const RECENT_EXCLUSIONS = `
   SELECT policy, excluded_reason, count() AS episodes
   FROM (
     SELECT policy, excluded_reason FROM rewards_by_arrival
-    WHERE source = 'live' AND closed_at > now() - INTERVAL 1 DAY
+    WHERE source = 'live' AND closed_at > now() - INTERVAL 1 DAY AND arrived_at > now() - INTERVAL 3 DAY
     ORDER BY closed_at DESC LIMIT 1000 BY policy
   )
   GROUP BY ALL ORDER BY episodes DESC, excluded_reason`;
