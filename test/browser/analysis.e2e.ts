@@ -42,7 +42,11 @@ test('the overview has the cycle, the ledger, the lag and each mean with its int
   );
 
   const chart = page.getByRole('application', { name: 'Reward by checkpoint' });
-  await expect(chart.locator('.recharts-errorBar')).toHaveCount(4);
+  const varied = await client.rows(
+    `SELECT checkpoint FROM episodes WHERE policy = 'tab'
+     GROUP BY checkpoint HAVING min(reward) < max(reward)`,
+  );
+  await expect(chart.locator('.recharts-errorBar')).toHaveCount(varied.length);
   await chart.focus();
   await expect(panel(page, 'By checkpoint').getByRole('status')).toContainText(`base${shown}`);
 });
