@@ -16,9 +16,10 @@ export default defineConfig({
   workers: 1,
   forbidOnly: true,
   reporter: 'list',
-  // Bounds against hangs, far above what any test needs: no test asserts speed.
-  timeout: 180_000,
-  expect: { timeout: 60_000 },
+  // Bounds against hangs, far above what any test needs: no test asserts speed. On a busy machine
+  // the page may wait a minute between two polls.
+  timeout: 400_000,
+  expect: { timeout: 150_000 },
   use: {
     viewport: { width: 1280, height: 800 },
     screenshot: 'only-on-failure',
