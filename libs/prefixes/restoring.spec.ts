@@ -36,7 +36,7 @@ for (const query of [
 ]) {
   await client.command({ query });
 }
-const columns = () => select(client, 'DESCRIBE inferences');
+const columns = () => select(client, 'DESCRIBE inferences SETTINGS describe_compact_output = 1');
 const releasedColumns = await columns();
 await migrate(server.settings);
 
