@@ -91,10 +91,11 @@ export async function writeBatch(rows: readonly BatchRow[]): Promise<string> {
   const dir = scratchFolder();
   const [source, path] = [join(dir, 'rows.json'), join(dir, 'batch.parquet')];
   await writeFile(source, rows.map((row) => JSON.stringify(row)).join('\n'));
+  const hints = rows.some((row) => row.hinted_prompt) ? ', hinted_prompt Array(Int32)' : '';
   const query = `
     INSERT INTO FUNCTION file('${path}', Parquet)
     SELECT * FROM file('${source}', JSONEachRow, 'checkpoint String, tokens Array(Int32),
-      loss_mask Array(UInt8), logprobs Array(Float64), temperature Float64, advantage Float64')
+      loss_mask Array(UInt8), logprobs Array(Float64), temperature Float64, advantage Float64${hints}')
     SETTINGS output_format_parquet_compression_method = 'snappy'`;
   const script = "require('chdb').query(process.argv[1])";
   await promisify(execFile)(process.execPath, ['-e', script, query], { cwd: packagePath() });

@@ -14,7 +14,14 @@ import { logprobsOf } from '../libs/training/measure.js';
 import { Policy } from '../libs/training/policy.js';
 import { trainingSettings } from '../libs/training/settings.js';
 import { trainInWorker } from '../libs/training/train-in-worker.js';
-import { batchRow, randomAdapter, randomTensor, TINY_CODE, writeBatch } from './model-fixtures.js';
+import {
+  batchRow,
+  randomAdapter,
+  randomModel,
+  randomTensor,
+  TINY_CODE,
+  writeBatch,
+} from './model-fixtures.js';
 import { scratchFolder } from './scratch.js';
 import { startTorch } from './trainer-torch.js';
 
@@ -23,12 +30,13 @@ type Result = { report: Record<string, unknown>; outDir: string };
 
 const settings = trainingSettings.parse({
   ...{ learning_rate: 1e-3, weight_decay: 0.1, max_gradient_norm: 0.5, max_ratio: 2 },
-  ...{ kl_weight: 0.1, max_logprob_gap: 1, steps_per_batch: 2, measured_rows: 3 },
+  ...{ kl_weight: 0.1, max_logprob_gap: 1, steps_per_batch: 2, measured_rows: 3, hint_weight: 0.3 },
 });
 
 /**
  * Rows of unlike lengths and temperatures, served near enough to the parent that some tokens are
- * clipped and some capped. One is unusable, and one has a prompt between its generated tokens.
+ * clipped and some capped. One is unusable, and one has a prompt between its generated tokens. Three
+ * have a hint, of which the teacher cannot read one.
  */
 async function jobOf(model: Model, adapter: Adapter, parentDir: string): Promise<Job> {
   const random = seededRandom('parity');
@@ -41,6 +49,9 @@ async function jobOf(model: Model, adapter: Adapter, parentDir: string): Promise
     }),
   );
   rows[0]!.loss_mask[6] = 0;
+  rows[0]!.hinted_prompt = rows[0]!.tokens.slice(0, 4).toSpliced(3, 0, ...draw(5));
+  rows[3]!.hinted_prompt = draw(15);
+  rows[4]!.hinted_prompt = [2 ** 20];
 
   const policy = new Policy(model, policyLoss(settings));
   const exact = await logprobsOf(policy, adapter, rows.map(toExample), settings);
@@ -125,17 +136,30 @@ describe('the PyTorch trainer', () => {
 
     const expected = await builtIn(job);
     expect(expected.report).toMatchObject({ rows: 5, skipped_rows: 1, tokens: 19, steps: 2 });
+    expect(expected.report).toMatchObject({ hinted_rows: 2, skipped_hints: 1 });
     await expectSame(model, job, await torch(job, 1), expected);
   });
 
-  it('makes it too in two processes that save memory, from no optimiser state', async () => {
+  it('makes it too in two processes that save memory, from no optimiser state and with a teacher', async () => {
     const model = await openModel(TINY_CODE);
     const [adapter, parentDir] = [randomAdapter(model, 'parent', 0.05), scratchFolder()];
     await writeAdapter(parentDir, adapter, model);
     // The last step has one row, so one process has none.
     const uneven = { ...settings, steps_per_batch: 3 };
-    const job = { ...(await jobOf(model, adapter, parentDir)), settings: uneven };
-    const two = await torch(job, 2, '--gradient-checkpointing', '--micro-batch-tokens=1');
+    const shape = {
+      hidden_size: 24,
+      num_hidden_layers: 3,
+      vocab_size: model.config.vocabularySize + 8,
+    };
+    const { dir: teacherDir } = await randomModel(shape);
+    const job = { ...(await jobOf(model, adapter, parentDir)), settings: uneven, teacherDir };
+    const two = await torch(
+      job,
+      2,
+      '--gradient-checkpointing',
+      '--micro-batch-tokens=1',
+      `--teacher=${teacherDir}`,
+    );
     await expectSame(model, job, two, await builtIn(job));
   });
 });

@@ -22,6 +22,8 @@ export interface Chat {
 export interface Tokenizer {
   /** With whatever special tokens the tokenizer puts around a text. */
   encode(text: string): number[];
+  /** For untrusted text: whatever looks like a special token is spelt out in ordinary ones. */
+  encodePlain(text: string): number[];
   /** A conversation in the model's chat template, up to where the assistant speaks. */
   encodeChat(chat: Chat): number[];
   decode(tokens: readonly number[], withSpecialTokens?: boolean): string;
@@ -41,9 +43,16 @@ const configSchema = z.looseObject({
   chat_template: z.union([z.string(), namedTemplates]).nullish(),
 });
 
+const addedTokens = z.looseObject({
+  added_tokens: z.array(z.looseObject({ id: z.int() })).nullish(),
+});
+
+/** Older Mistral models mark their turns with ordinary tokens. */
+const TURN_MARK = /\[(?=\/?INST\])/g;
+
 export async function loadTokenizer(dir: string): Promise<Tokenizer> {
   const path = await findFile(dir, TOKENIZER_FILE);
-  const definition = await readJson(path, z.looseObject({}));
+  const definition = await readJson(path, addedTokens);
   const config = await optional(readJson(join(dir, TOKENIZER_CONFIG_FILE), configSchema));
   const chatTemplate =
     (await optional(readFile(join(dir, TEMPLATE_FILE), 'utf8'))) ?? config?.chat_template;
@@ -81,15 +90,31 @@ export async function loadTokenizer(dir: string): Promise<Tokenizer> {
     }
   };
 
+  const bare = (text: string): number[] => codec.encode(text, { add_special_tokens: false }).ids;
+  // Not only those that are marked special: Qwen's `<tool_call>` is not.
+  const added = new Set(definition.added_tokens?.map(({ id }) => id));
+  const spellOut = (token: number): number[] =>
+    Array.from(codec.id_to_token(token) ?? '')
+      .flatMap(bare)
+      .filter((part) => !added.has(part));
+
   return {
     encode: (text) => codec.encode(text, { add_special_tokens: true }).ids,
+    encodePlain: (text) =>
+      bare(text.replace(TURN_MARK, '[ ')).flatMap((token) =>
+        added.has(token) ? spellOut(token) : token,
+      ),
     // The template writes its own special tokens.
-    encodeChat: (chat) =>
-      codec.encode(render(templateFor(chat, chatTemplate), chat), { add_special_tokens: false })
-        .ids,
+    encodeChat: (chat) => bare(render(templateFor(chat, chatTemplate), chat)),
     decode: (tokens, withSpecialTokens = false) => decode(tokens, !withSpecialTokens),
     spell: (token) => decode([token], false),
   };
+}
+
+/** The special tokens that `encode` puts first, such as Llama's BOS. */
+export function openingOf(tokenizer: Pick<Tokenizer, 'encode'>): number[] {
+  const word = tokenizer.encode('a');
+  return tokenizer.encode('').filter((token, at) => token === word[at]);
 }
 
 /** Of several templates, `tool_use` is for a chat with tools, as in Transformers. */

@@ -8,6 +8,12 @@ import { machineMemory } from '../model/fit.js';
 import { sum } from '../stats/sum.js';
 import { rowBytes } from './micro-batches.js';
 
+/** For each generated token in turn, the teacher's `lessonWidth` likeliest tokens at its place. */
+export interface Lesson {
+  readonly tokens: Int32Array;
+  readonly logprobs: Float32Array;
+}
+
 /** One inference, as a span that ends just before its last generated token. */
 export interface Example extends Span {
   readonly checkpoint: string;
@@ -18,6 +24,9 @@ export interface Example extends Span {
   readonly anchorLogprobs?: readonly number[];
   readonly temperature: number;
   readonly advantage: number;
+  /** What the teacher reads in place of the prompt, if the inference is targeted. */
+  readonly hintedPrompt?: Int32Array;
+  readonly lesson?: Lesson;
 }
 
 export interface Batch {
@@ -54,6 +63,7 @@ export function rowSchema(config: ModelConfig, maxBytes = machineMemory() / 2) {
       ),
       temperature: z.number().positive(),
       advantage: z.number(),
+      hinted_prompt: numbers(Number.isInteger, 'must be a token').nullish(),
     })
     .refine(
       (row) => [row.loss_mask, row.logprobs].every(({ length }) => length === row.tokens.length),
@@ -108,14 +118,17 @@ export function toExample(row: BatchRow): Example {
     servedLogprobs: generated.map((at) => row.logprobs[at]!),
     temperature: row.temperature,
     advantage: row.advantage,
+    hintedPrompt: row.hinted_prompt?.length ? new Int32Array(row.hinted_prompt) : undefined,
   };
 }
 
 /** One row group at a time, since a row takes six times the memory of its example. */
-async function* readGroups(path: string, columns: string[]): AsyncIterable<unknown[]> {
+async function* readGroups(path: string, wanted: string[]): AsyncIterable<unknown[]> {
   try {
     const file = await asyncBufferFromFile(path);
     const metadata = await parquetMetadataAsync(file);
+    const hasHints = metadata.schema.some(({ name }) => name === 'hinted_prompt');
+    const columns = wanted.filter((name) => name !== 'hinted_prompt' || hasHints);
     let rowEnd = 0;
     for (const { num_rows } of metadata.row_groups) {
       const rowStart = rowEnd;

@@ -7,6 +7,8 @@ export interface TrainingJob {
   readonly parent: string;
   /** The parent's adapter folder, or null when the parent is the base model. */
   readonly parentDir: string | null;
+  /** The model that reads hinted prompts. Without one, the parent does. */
+  readonly teacherDir?: string;
   readonly batchPath: string;
   /** An existing, empty folder. It holds a whole checkpoint only once the job has succeeded. */
   readonly outDir: string;
@@ -38,6 +40,12 @@ export interface TrainingReport {
   clipped_share: number;
   /** (Σ ratio)² / Σ ratio², in tokens: equal to `tokens` when every ratio is the same. */
   effective_sample_size: number;
+  /** Rows that the teacher scored. This and the next two are absent if no row is targeted. */
+  hinted_rows?: number;
+  /** Targeted rows that it did not, which were trained on their reward alone. */
+  skipped_hints?: number;
+  /** The mean KL(teacher ‖ student) over their tokens, each at the step that used it. */
+  hint_kl?: number;
   /** Mean |trainer − served| logprob before the update. Null when the parent served no row. */
   logprob_gap: number | null;
 }

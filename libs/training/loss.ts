@@ -1,3 +1,4 @@
+import type { ModelConfig } from '../model/config.js';
 import {
   add,
   clip,
@@ -7,6 +8,7 @@ import {
   mul,
   neg,
   sub,
+  sumLast,
   where,
   type Node,
 } from '../model/graph/nodes.js';
@@ -22,19 +24,31 @@ export interface LossInputs {
   readonly isGenerated: Node;
 }
 
+/** For each generated token, a value for each token of its lesson. */
+export interface LessonInputs {
+  readonly studentLogprobs: Node;
+  readonly teacherLogprobs: Node;
+  /** One value per generated token: 1 if its inference is targeted, else 0. */
+  readonly isTaught: Node;
+}
+
 /** One value per generated token. `clipped` is 1 where the reward gives no gradient, else 0. */
-export type LossTerms = Readonly<Record<'loss' | 'ratio' | 'clipped', Node>>;
+export type LossTerms = Readonly<Record<'loss' | 'ratio' | 'clipped', Node> & { hintKl?: Node }>;
 
 /**
  * A loss is part of the graph because its gradient depends on the trainer's logprobs: outside,
  * each step would run the model twice.
  */
-export type Objective = (inputs: LossInputs) => LossTerms;
+export type Objective = (inputs: LossInputs & LessonInputs) => LossTerms;
 
 type LossSettings = Pick<TrainingSettings, 'clip_ratio' | 'max_ratio' | 'kl_weight'>;
 
 /** The clipped, importance-weighted policy gradient, and a pull towards the base model. */
-export function policyLoss({ clip_ratio, max_ratio, kl_weight }: LossSettings): Objective {
+export function policyLoss({
+  clip_ratio,
+  max_ratio,
+  kl_weight,
+}: LossSettings): (inputs: LossInputs) => LossTerms {
   return ({ trainerLogprobs, servedLogprobs, anchorLogprobs, advantages, isGenerated }) => {
     const logRatio = sub(trainerLogprobs, servedLogprobs);
     // Clipping leaves the ratio of a penalised token unbounded, so one bad logprob could overflow.
@@ -57,5 +71,28 @@ export function policyLoss({ clip_ratio, max_ratio, kl_weight }: LossSettings): 
       ratio,
       clipped: where(isClipped, constant(1), capped),
     };
+  };
+}
+
+/**
+ * How many of the teacher's likeliest tokens are kept at each place. Whole distributions for a batch
+ * would not fit in memory, and the served token alone would not say what to write instead.
+ */
+export const lessonWidth = ({ vocabularySize }: ModelConfig): number =>
+  Math.min(32, vocabularySize);
+
+/** `policyLoss`, and KL(teacher ‖ student) on the targeted inferences. */
+export function hintedLoss(
+  settings: LossSettings & Pick<TrainingSettings, 'hint_weight'>,
+): Objective {
+  return (inputs) => {
+    const { studentLogprobs, teacherLogprobs, isTaught } = inputs;
+    const [student, teacher] = [exp(studentLogprobs), exp(teacherLogprobs)];
+    // The second part sums to 0 over a whole vocabulary. Over a part of one, it keeps each token's
+    // term from being negative, and a student that agrees with its teacher at rest.
+    const terms = add(mul(sub(teacherLogprobs, studentLogprobs), teacher), sub(student, teacher));
+    const hintKl = mul(sumLast(terms), isTaught);
+    const usual = policyLoss(settings)(inputs);
+    return { ...usual, loss: add(usual.loss, mul(hintKl, constant(settings.hint_weight))), hintKl };
   };
 }

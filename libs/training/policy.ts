@@ -7,9 +7,15 @@ import { apply, input, mul, type Feeds, type Graph, type Node } from '../model/g
 import { compile } from '../model/graph/runtime.js';
 import { llama } from '../model/llama.js';
 import type { Model } from '../model/model.js';
-import { mapValues, type Tensor, type Tensors } from '../model/tensor.js';
+import { mapValues, sizeOf, type Tensor, type Tensors } from '../model/tensor.js';
 import type { Example } from './batch.js';
-import type { LossInputs, LossTerms, Objective } from './loss.js';
+import {
+  lessonWidth,
+  type LessonInputs,
+  type LossInputs,
+  type LossTerms,
+  type Objective,
+} from './loss.js';
 
 /** The loss's terms for each generated token in order, and the gradient of their summed loss. */
 export type Backward = Record<keyof LossTerms, number[]> & { gradients: Tensors };
@@ -64,20 +70,28 @@ export class Policy {
 
   async backward(examples: readonly Example[], adapter: Adapter): Promise<Backward> {
     const { feeds, lossFeeds, slots } = layOut(examples, adapter);
-    const results = await this.run(this.backwardGraph, { ...feeds, ...lossFeeds });
+    const lessons = lessonFeeds(examples, lessonWidth(this.model.config));
+    const results = await this.run(this.backwardGraph, { ...feeds, ...lossFeeds, ...lessons });
     const perToken = (term: keyof LossTerms): number[] =>
-      slots.map((slot) => results[term]!.data[slot]!);
+      slots.map((slot) => results[term]?.data[slot] ?? 0);
     return {
       loss: perToken('loss'),
       ratio: perToken('ratio'),
       clipped: perToken('clipped'),
+      hintKl: perToken('hintKl'),
       gradients: mapValues(adapter.matrices, (_, name) => results[gradientName(name)]!),
     };
   }
 
+  /** Frees the weights until the next run. */
+  async release(): Promise<void> {
+    await this.loaded?.program.release();
+    this.loaded = undefined;
+  }
+
   private async run(graph: Graph, feeds: Feeds): Promise<Tensors> {
     if (this.loaded?.graph !== graph) {
-      await this.loaded?.program.release();
+      await this.release();
       this.loaded = {
         graph,
         program: await compile(graph, this.model.weights, this.options.compute),
@@ -87,7 +101,7 @@ export class Policy {
   }
 }
 
-function lossInputs(logprobs: Node): LossInputs {
+function lossInputs(logprobs: Node): LossInputs & LessonInputs {
   const logprobsOf = (tokens: string): Node =>
     apply('GatherElements', [logprobs, input(tokens, 'int32')], { axis: 1 });
   return {
@@ -96,6 +110,9 @@ function lossInputs(logprobs: Node): LossInputs {
     anchorLogprobs: input('anchor_logprobs'),
     advantages: input('advantages'),
     isGenerated: input('is_generated'),
+    studentLogprobs: logprobsOf('lesson_tokens'),
+    teacherLogprobs: input('lesson_logprobs'),
+    isTaught: input('is_taught'),
   };
 }
 
@@ -129,6 +146,21 @@ function layOut(
       anchor_logprobs: column(floats(), (row) => row.anchorLogprobs ?? []),
       advantages: column(floats(), (row) => row.picks.map(() => row.advantage)),
       is_generated: column(floats(), (row) => row.picks.map(() => 1)),
+      is_taught: column(floats(), (row) => (row.lesson ? row.picks.map(() => 1) : [])),
     },
   };
+}
+
+/** In the slots of `layOut`, with `width` values in each. */
+function lessonFeeds(examples: readonly Example[], width: number): Feeds {
+  const picksPerRow = Math.max(...examples.map(({ picks }) => picks.length));
+  const shape = [examples.length * picksPerRow, width];
+  const tokens = new Int32Array(sizeOf(shape));
+  const logprobs = new Float32Array(sizeOf(shape));
+  for (const [row, { lesson }] of examples.entries()) {
+    if (!lesson) continue;
+    tokens.set(lesson.tokens, row * picksPerRow * width);
+    logprobs.set(lesson.logprobs, row * picksPerRow * width);
+  }
+  return { lesson_tokens: { data: tokens, shape }, lesson_logprobs: { data: logprobs, shape } };
 }

@@ -14,8 +14,9 @@ export class SavedProgress {
   private readonly folder: string;
   private readonly path: string;
 
-  constructor({ modelDir, parentDir, batchPath, settings, progressDir }: TrainingJob) {
-    this.key = JSON.stringify([modelDir, parentDir, batchPath, settings]);
+  constructor(job: TrainingJob) {
+    const { modelDir, parentDir, teacherDir, batchPath, settings, progressDir } = job;
+    this.key = JSON.stringify([modelDir, parentDir, teacherDir, batchPath, settings]);
     this.folder = progressDir;
     this.path = join(progressDir, 'last-step');
   }

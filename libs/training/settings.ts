@@ -39,6 +39,11 @@ export const trainingSettings = z.strictObject({
     .nonnegative()
     .default(0)
     .describe('How strongly the policy is drawn back to the base model.'),
+  hint_weight: z
+    .number()
+    .nonnegative()
+    .default(1)
+    .describe('How strongly an inference that has a hint is drawn towards its teacher.'),
   max_logprob_gap: z
     .number()
     .positive()

@@ -10,13 +10,14 @@ import {
 } from './checkpoint.js';
 import { checkLogprobGap } from './gap.js';
 import type { TrainingJob, TrainingReport } from './job.js';
-import { policyLoss } from './loss.js';
+import { hintedLoss, policyLoss } from './loss.js';
 import { logprobsOf, measureDrift } from './measure.js';
 import { needsRecomputing } from './micro-batches.js';
 import { Policy } from './policy.js';
 import { SavedProgress } from './saved-progress.js';
 import type { TrainingSettings } from './settings.js';
-import { reportOf, startFrom, update } from './update.js';
+import { teach, teachWithModel } from './teacher.js';
+import { hintReportOf, reportOf, startFrom, update } from './update.js';
 
 /** A batch and a parent in, a checkpoint out. Blocks while it computes: see `trainInWorker`. */
 export async function train(job: TrainingJob): Promise<TrainingReport> {
@@ -28,16 +29,19 @@ export async function train(job: TrainingJob): Promise<TrainingReport> {
       ? initialCheckpoint(model, settings)
       : await readCheckpoint(job.parentDir, model);
   const recomputes = needsRecomputing(examples, model.config, settings.memory_mb);
-  const policy = new Policy(model, policyLoss(settings), { compute: job.compute, recomputes });
+  const isHinted = settings.hint_weight > 0 && examples.some(({ hintedPrompt }) => hintedPrompt);
+  const objective = isHinted ? hintedLoss(settings) : policyLoss(settings);
+  const policy = new Policy(model, objective, { compute: job.compute, recomputes });
 
   const servedByParent = examples.filter(({ checkpoint }) => checkpoint === job.parent);
   const gap = await checkLogprobGap(policy, parent.adapter, servedByParent, settings);
   const anchored = await withAnchor(policy, parent, examples, settings);
+  const taught = isHinted ? await withLessons(policy, parent, anchored, job) : anchored;
 
   const saved = new SavedProgress(job);
   const from = (await saved.read()) ?? startFrom(parent);
   const began = performance.now();
-  const done = await update(policy, from, anchored, settings, (step) => saved.write(step));
+  const done = await update(policy, from, taught, settings, (step) => saved.write(step));
   const adapters = { parent: parent.adapter, child: done.checkpoint.adapter };
   const drift = await measureDrift(policy, adapters, examples, settings);
   const training_seconds = (performance.now() - began) / 1000;
@@ -51,6 +55,7 @@ export async function train(job: TrainingJob): Promise<TrainingReport> {
     rows: examples.length,
     skipped_rows: skippedRows,
     ...reportOf(done),
+    ...hintReportOf(done, taught),
     resumed_steps: from.steps,
     training_seconds,
     ...drift,
@@ -68,4 +73,17 @@ async function withAnchor(
   if (settings.kl_weight === 0) return examples;
   const logprobs = await logprobsOf(policy, withoutAdapter(adapter), examples, settings);
   return examples.map((example, row) => ({ ...example, anchorLogprobs: logprobs[row]! }));
+}
+
+/** The teacher stands still while the student moves, so it scores the whole batch before any step. */
+async function withLessons(
+  policy: Policy,
+  { adapter }: Checkpoint,
+  examples: readonly Example[],
+  { teacherDir, settings, compute }: TrainingJob,
+): Promise<readonly Example[]> {
+  const { config } = policy.model;
+  if (teacherDir === undefined) return teach({ policy, adapter }, config, examples, settings);
+  await policy.release();
+  return teachWithModel(await openModel(teacherDir), config, examples, settings, compute);
 }

@@ -10,7 +10,7 @@ import type { Policy } from './policy.js';
 import type { TrainingSettings } from './settings.js';
 
 /** Sums over the generated tokens so far, each as it stood at the step that used it. */
-type Sums = Record<'tokens' | 'loss' | 'clipped' | 'ratio' | 'squaredRatio', number>;
+type Sums = Record<'tokens' | 'loss' | 'clipped' | 'ratio' | 'squaredRatio' | 'hintKl', number>;
 
 /** An update after some of its steps. */
 export interface Progress {
@@ -20,7 +20,7 @@ export interface Progress {
 }
 
 export function startFrom(checkpoint: Checkpoint): Progress {
-  const sums = { tokens: 0, loss: 0, clipped: 0, ratio: 0, squaredRatio: 0 };
+  const sums = { tokens: 0, loss: 0, clipped: 0, ratio: 0, squaredRatio: 0, hintKl: 0 };
   return { checkpoint, steps: 0, sums };
 }
 
@@ -67,6 +67,22 @@ export function reportOf({
   };
 }
 
+/** Nothing for a batch in which no inference is targeted. */
+export function hintReportOf(
+  { sums }: Progress,
+  examples: readonly Example[],
+): Pick<TrainingReport, 'hinted_rows' | 'skipped_hints' | 'hint_kl'> {
+  const hinted = examples.filter(({ hintedPrompt }) => hintedPrompt);
+  if (hinted.length === 0) return {};
+  const taught = hinted.filter(({ lesson }) => lesson);
+  const tokens = sum(taught.map(({ targets }) => targets.length));
+  return {
+    hinted_rows: taught.length,
+    skipped_hints: hinted.length - taught.length,
+    hint_kl: tokens === 0 ? 0 : sums.hintKl / tokens,
+  };
+}
+
 /** The gradient of the mean loss per generated token, however the rows are split to fit memory. */
 async function meanGradient(
   policy: Policy,
@@ -78,11 +94,12 @@ async function meanGradient(
   const tokens = sum(minibatch.map(({ targets }) => targets.length));
   const total = zerosLike(adapter.matrices);
   for (const rows of microBatches(minibatch, policy.model.config, settings.memory_mb)) {
-    const { gradients, loss, clipped, ratio } = await policy.backward(rows, adapter);
+    const { gradients, loss, clipped, ratio, hintKl } = await policy.backward(rows, adapter);
     accumulate(total, gradients, 1 / tokens);
     sums.tokens += loss.length;
     sums.loss += sum(loss);
     sums.clipped += sum(clipped);
+    sums.hintKl += sum(hintKl);
     sums.ratio += sum(ratio);
     sums.squaredRatio += sum(ratio.map((value) => value * value));
   }

@@ -7,7 +7,7 @@ import { writeMerged } from '../model/merge.js';
 import { openModel } from '../model/model.js';
 import { seededRandom } from '../model/random.js';
 import { findNonFinite } from '../model/tensor.js';
-import { loadTokenizer, type Tokenizer } from '../model/tokenizer.js';
+import { loadTokenizer, openingOf, type Tokenizer } from '../model/tokenizer.js';
 import type { Example } from './batch.js';
 import { diverged, initialCheckpoint } from './checkpoint.js';
 import type { Objective } from './loss.js';
@@ -65,8 +65,7 @@ export function drawExamples(
   tokenizer: Pick<Tokenizer, 'encode'>,
   endToken: number,
 ): Example[] {
-  const word = tokenizer.encode('a');
-  const opening = tokenizer.encode('').filter((token, at) => token === word[at]);
+  const opening = openingOf(tokenizer);
   const text = texts.flatMap((each) => tokenizer.encode(each).slice(opening.length));
   if (text.length <= ROW_TOKENS) {
     throw new InputError(`the text has ${text.length} tokens; give over ${ROW_TOKENS}`);

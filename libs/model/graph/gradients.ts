@@ -4,12 +4,13 @@ import {
   constant,
   exp,
   inOrder,
-  integers,
+  LAST_AXIS,
   matMul,
   mul,
   neg,
   shapeOf,
   sub,
+  sumLast,
   transpose,
   transposeMatrices,
   where,
@@ -28,8 +29,6 @@ import { mapValues } from '../tensor.js';
 type Rule = (dy: Node, y: Operation, ...inputs: Node[]) => readonly (Node | undefined)[];
 
 const ZERO = constant(0);
-const LAST_AXIS = integers([-1]);
-const sumLast = (x: Node): Node => apply('ReduceSum', [x, LAST_AXIS]);
 const meanLast = (x: Node): Node => apply('ReduceMean', [x, LAST_AXIS]);
 const gemm = (a: Node, transA: boolean, b: Node, transB: boolean): Node =>
   apply('Gemm', [a, b], { transA, transB });
@@ -47,6 +46,7 @@ const RULES: Partial<Record<Operator, Rule>> = {
   Where: (dy, _, test) => [undefined, where(test, dy, ZERO), where(test, ZERO, dy)],
   Softmax: (dy, y) => [mul(y, sub(dy, sumLast(mul(dy, y))))],
   LogSoftmax: (dy, y) => [sub(dy, mul(exp(y), sumLast(dy)))],
+  ReduceSum: (dy, _, x) => [apply('Expand', [dy, shapeOf(x)])],
   Reshape: (dy, _, x) => [apply('Reshape', [dy, shapeOf(x)])],
   MatMul: (dy, _, a, b) => [matMul(dy, transposeMatrices(b)), matMul(transposeMatrices(a), dy)],
 

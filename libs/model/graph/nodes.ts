@@ -117,6 +117,9 @@ export const transpose = (x: Node, perm: number[]): Node => apply('Transpose', [
 /** As in ONNX, 0 keeps an axis as it is and -1 takes what is left. */
 export const reshape = (x: Node, shape: number[]): Node => apply('Reshape', [x, integers(shape)]);
 
+export const LAST_AXIS = integers([-1]);
+export const sumLast = (x: Node): Node => apply('ReduceSum', [x, LAST_AXIS]);
+
 /** x wᵀ, for x [rows, inputs] and w [outputs, inputs]. */
 export const linear = (x: Node, w: Node): Node => apply('Gemm', [x, w], { transB: true });
 

@@ -74,10 +74,12 @@ function truncate(weights: Float64Array, topK: number, topP: number): void {
   }
 }
 
-/** An insertion into a short list, since sorting a vocabulary costs more than a small model. */
-function likeliest(weights: Float64Array, count: number): number[] {
+/**
+ * Of the tokens that weigh more than `floor`. An insertion into a short list, since sorting a
+ * vocabulary costs more than a small model.
+ */
+export function likeliest(weights: ArrayLike<number>, count: number, floor = 0): number[] {
   const top: number[] = [];
-  let floor = 0;
   for (let token = 0; count > 0 && token < weights.length; token++) {
     const weight = weights[token]!;
     if (weight <= floor) continue;

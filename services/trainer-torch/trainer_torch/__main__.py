@@ -13,7 +13,7 @@ from .errors import SetupError, TrainingError
 from .follow import Follower
 from .gateway import Gateway
 from .hub import obtain_model
-from .identity import identify
+from .identity import check_teacher, identify
 from .policy import load_base
 from .settings import Settings
 from .team import Team
@@ -33,7 +33,13 @@ def run(arguments: Namespace, team: Team) -> None:
     base.name_or_path = identity.base_model  # PEFT records it, and a path means nothing elsewhere.
     log.info("%s is on %s as %s; processes: %d", identity.base_model, base.device, dtype, team.size)
 
-    trainer = Trainer(base, team, arguments.micro_batch_tokens)
+    teacher = None
+    if arguments.teacher:
+        teacher_folder = obtain_model(arguments.teacher)
+        check_teacher(teacher_folder, identity)
+        teacher = load_base(teacher_folder, team.device, dtype)
+
+    trainer = Trainer(base, team, arguments.micro_batch_tokens, teacher)
     if not job:
         Follower(Gateway(arguments.url), trainer, identity).follow(arguments.policy)
         return

@@ -8,6 +8,7 @@ def parse_arguments() -> Namespace:
     shared = ArgumentParser(add_help=False)
     add = shared.add_argument
     add("--model", required=True, help="the base model: a folder, or owner/name[@revision]")
+    add("--teacher", help="a model with the same tokenizer, to read hinted prompts in its place")
     add("--device", choices=["auto", "cpu", "cuda"], default="auto", help="where to compute")
     add("--dtype", choices=["float32", "bfloat16"], default="float32", help="of the base weights")
     add("--gradient-checkpointing", action="store_true", help="save memory, at a cost in time")

@@ -4,14 +4,24 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from torch import Tensor
 
 from .errors import TrainingError
 
 COLUMNS = ["checkpoint", "tokens", "loss_mask", "logprobs", "temperature", "advantage"]
+# Only the batches of a policy with hints have it.
+HINTED_PROMPT = "hinted_prompt"
+
+
+class Lesson(NamedTuple):
+    """For each generated token, the teacher's likeliest tokens at its place."""
+
+    tokens: Tensor
+    logprobs: Tensor
 
 
 @dataclass(frozen=True)
@@ -25,6 +35,9 @@ class Row:
     served_logprobs: list[float]
     temperature: float
     advantage: float
+    # What the teacher reads in place of the prompt, if the inference is targeted.
+    hinted_prompt: list[int] | None = None
+    lesson: Lesson | None = None
 
 
 def read_batch(path: Path, vocabulary: int, context: float) -> tuple[list[Row], int]:
@@ -52,6 +65,7 @@ def to_row(record: dict[str, Any]) -> Row:
         served_logprobs=[record["logprobs"][at] for at in generated],
         temperature=record["temperature"],
         advantage=record["advantage"],
+        hinted_prompt=record.get(HINTED_PROMPT) or None,
     )
 
 
@@ -72,17 +86,18 @@ def count_targets(rows: Sequence[Row]) -> int:
 
 def _records(path: Path) -> Iterator[dict[str, Any]]:
     try:
-        for part in pq.read_table(path, columns=COLUMNS).to_batches(max_chunksize=1024):
+        hints = [HINTED_PROMPT] if HINTED_PROMPT in pq.read_schema(path).names else []
+        for part in pq.read_table(path, columns=COLUMNS + hints).to_batches(max_chunksize=1024):
             yield from part.to_pylist()
     except (OSError, pa.ArrowException) as error:
         raise TrainingError(f"the batch {path} cannot be read: {error}") from error
 
 
 def _fault_of(record: dict[str, Any], vocabulary: int, context: float) -> str | None:
-    if None in record.values():
+    if any(record[name] is None for name in COLUMNS):
         return "a value is null"
     _, tokens, mask, logprobs, temperature, advantage = (record[name] for name in COLUMNS)
-    if None in tokens or None in logprobs:
+    if None in tokens or None in logprobs or None in (record.get(HINTED_PROMPT) or []):
         return "a value is null"
     checks = {
         "a token is outside the model's vocabulary": all(0 <= t < vocabulary for t in tokens),

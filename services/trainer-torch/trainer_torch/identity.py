@@ -33,6 +33,16 @@ def identify(folder: Path) -> Identity:
         ) from error
 
 
+def check_teacher(folder: Path, student: Identity) -> None:
+    """Refuses a teacher to which the student's token ids would mean something else."""
+    teacher = identify(folder)
+    if teacher.tokenizer_hash != student.tokenizer_hash:
+        raise SetupError(
+            f"{teacher.base_model} cannot teach {student.base_model}, since their tokenizer.json "
+            "differ: give --teacher a model of the same family"
+        )
+
+
 def content_hash(path: Path) -> str:
     """The SHA-256 of a file, or of a folder's files end to end in order of name."""
     return hash_files(sorted(path.iterdir()) if path.is_dir() else [path])

@@ -36,12 +36,24 @@ def policy_loss(
     return Terms(loss, ratio, is_clipped | (log_ratio > cap))
 
 
+def hint_kl(logprobs: Tensor, rows: Sequence[Row]) -> Tensor:
+    """KL(teacher ‖ student), summed over the tokens of the rows that have a lesson."""
+    if not (lessons := [row.lesson for row in rows if row.lesson]):
+        return logprobs.new_zeros(())
+    places = [row.lesson is not None for row in rows for _ in row.picks]
+    tokens, teacher = (torch.cat(part).to(logprobs.device) for part in zip(*lessons, strict=True))
+    student = logprobs[torch.tensor(places, device=logprobs.device)].gather(1, tokens)
+    # The second part sums to 0 over a whole vocabulary. Over a part of one, it keeps each token's
+    # term from being negative, and a student that agrees with its teacher at rest.
+    return (teacher.exp() * (teacher - student) + student.exp() - teacher.exp()).sum()
+
+
 def backward(
     policy: Policy, rows: Sequence[Row], settings: Settings, micro_batch_tokens: int
 ) -> Tensor:
     """Adds the gradient of the rows' summed loss to each matrix's `grad`.
 
-    Returns the sums over their generated tokens of loss, clipped, ratio and ratio².
+    Returns the sums over their generated tokens of loss, clipped, ratio, ratio² and `hint_kl`.
     """
     runs = micro_batches(rows, micro_batch_tokens)
     anchors: list[Tensor | None] = [None] * len(runs)
@@ -49,13 +61,16 @@ def backward(
         with torch.no_grad(), policy.model.disable_adapter():
             anchors = [policy.logprobs(run) for run in runs]
 
-    sums = policy.tensor([0.0] * 4)
+    sums = policy.tensor([0.0] * 5)
     for run, anchor in zip(runs, anchors, strict=True):
         served = policy.tensor([logprob for row in run for logprob in row.served_logprobs])
         advantage = policy.tensor([row.advantage for row in run for _ in row.targets])
-        loss, ratio, clipped = policy_loss(
-            policy.logprobs(run), served, anchor, advantage, settings
-        )
-        loss.sum().backward()
-        sums += torch.stack([loss, clipped, ratio, ratio.square()]).detach().sum(1)
+        logprobs = policy.distributions(run)
+        trainer = policy.of_targets(logprobs, run)
+        loss, ratio, clipped = policy_loss(trainer, served, anchor, advantage, settings)
+        kl = hint_kl(logprobs, run)
+        total = loss.sum() + settings.hint_weight * kl
+        total.backward()
+        parts = [total, clipped.sum(), ratio.sum(), ratio.square().sum(), kl]
+        sums += torch.stack(parts).detach()
     return sums

@@ -1,7 +1,9 @@
 """The model as the trainer sees it: rows in, logprobs out."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -24,6 +26,30 @@ def load_base(
     if gradient_checkpointing:
         base.activation_checkpointing_enable()
     return base
+
+
+def limits_of(model: PreTrainedModel) -> tuple[int, float]:
+    """The sizes of its vocabulary and its context."""
+    config = model.config.get_text_config()
+    return config.vocab_size, getattr(config, "max_position_embeddings", math.inf)
+
+
+def distributions(model: PreTrainedModel | PeftModel, rows: Sequence[Row]) -> Tensor:
+    """For each generated token in order, the vocabulary's logprobs at its row's temperature."""
+    tensor = partial(torch.tensor, device=model.device)
+    # Padding goes on the right, where causal attention never looks, so it needs no mask.
+    width = max(len(row.tokens) for row in rows)
+    tokens = tensor([row.tokens + [0] * (width - len(row.tokens)) for row in rows])
+    picks = tensor([i * width + at for i, row in enumerate(rows) for at in row.picks])
+
+    # The head sees generated positions alone. A hook keeps whatever a model does after it.
+    def keep_picks(_head: torch.nn.Module, inputs: tuple[Tensor]) -> Tensor:
+        return inputs[0].flatten(0, 1)[picks].unsqueeze(0)
+
+    with model.get_output_embeddings().register_forward_pre_hook(keep_picks):
+        logits = model(input_ids=tokens, use_cache=False).logits.squeeze(0)
+    temperatures = tensor([[row.temperature] for row in rows for _ in row.picks])
+    return (logits.float() / temperatures).log_softmax(-1)
 
 
 class Policy:
@@ -53,25 +79,15 @@ class Policy:
         }
 
     def distributions(self, rows: Sequence[Row]) -> Tensor:
-        """For each generated token in order, the vocabulary's logprobs at its row's temperature."""
-        # Padding goes on the right, where causal attention never looks, so it needs no mask.
-        width = max(len(row.tokens) for row in rows)
-        tokens = self.tensor([row.tokens + [0] * (width - len(row.tokens)) for row in rows])
-        picks = self.tensor([i * width + at for i, row in enumerate(rows) for at in row.picks])
-
-        # The head sees generated positions alone. A hook keeps whatever a model does after it.
-        def keep_picks(_head: torch.nn.Module, inputs: tuple[Tensor]) -> Tensor:
-            return inputs[0].flatten(0, 1)[picks].unsqueeze(0)
-
-        with self.model.get_output_embeddings().register_forward_pre_hook(keep_picks):
-            logits = self.model(input_ids=tokens, use_cache=False).logits.squeeze(0)
-        temperatures = self.tensor([[row.temperature] for row in rows for _ in row.picks])
-        return (logits.float() / temperatures).log_softmax(-1)
+        return distributions(self.model, rows)
 
     def logprobs(self, rows: Sequence[Row]) -> Tensor:
         """The logprob of each generated token, in order."""
+        return self.of_targets(self.distributions(rows), rows)
+
+    def of_targets(self, logprobs: Tensor, rows: Sequence[Row]) -> Tensor:
         targets = self.tensor([[target] for row in rows for target in row.targets])
-        return self.distributions(rows).gather(1, targets).squeeze(1)
+        return logprobs.gather(1, targets).squeeze(1)
 
     def snapshot(self) -> dict[str, Tensor]:
         return {name: matrix.detach().clone() for name, matrix in self.matrices.items()}

@@ -23,10 +23,13 @@ class Settings:
     steps_per_batch: int
     measured_rows: int
     seed: int
+    hint_weight: float
 
     @classmethod
     def parse(cls, given: Mapping[str, float]) -> Self:
         """Ignores the settings that are another trainer's, such as `memory_mb`."""
+        # A batch from before hints has neither them nor their weight.
+        given = {"hint_weight": 0, **given}
         if missing := [field.name for field in fields(cls) if field.name not in given]:
             raise SetupError(f"the settings lack {', '.join(missing)}")
         values = {

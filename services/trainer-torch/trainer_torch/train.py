@@ -2,19 +2,20 @@
 
 import math
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from transformers import PreTrainedModel
 
-from .batch import read_batch
+from .batch import Row, read_batch
 from .checkpoint import check_finite, open_optimizer, write_checkpoint
 from .errors import TrainingError, diverged
 from .measure import drift, evenly_spaced, logprob_gap
-from .policy import Policy
+from .policy import Policy, limits_of
 from .settings import Settings
+from .teacher import teach
 from .team import Team
-from .update import update
+from .update import own_share, update
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class Trainer:
     base: PreTrainedModel
     team: Team
     micro_batch_tokens: int
+    # Reads hinted prompts. Without one, the parent does.
+    teacher: PreTrainedModel | None = None
 
     def train(self, job: Job) -> dict[str, float]:
         """Every process gives the same report, or raises the same `TrainingError`."""
@@ -41,9 +44,7 @@ class Trainer:
 
     def _train(self, policy: Policy, job: Job) -> dict[str, float]:
         settings, team, run_tokens = job.settings, self.team, self.micro_batch_tokens
-        config = self.base.config.get_text_config()
-        context = getattr(config, "max_position_embeddings", math.inf)
-        rows, skipped = read_batch(job.batch, config.vocab_size, context)
+        rows, skipped = read_batch(job.batch, *limits_of(self.base))
         report: dict[str, float] = {"rows": len(rows), "skipped_rows": skipped}
 
         if own := [row for row in rows if row.checkpoint == job.parent]:
@@ -51,6 +52,8 @@ class Trainer:
             _check_gap(gap, settings)
             report["logprob_gap"] = gap
 
+        if settings.hint_weight > 0:
+            rows = self._with_lessons(rows, settings)
         parent = policy.snapshot()
         optimizer = open_optimizer(policy, job.parent_folder, settings)
         report |= update(policy, optimizer, rows, settings, team, run_tokens)
@@ -65,6 +68,15 @@ class Trainer:
         if team.leads:
             write_checkpoint(job.out, policy, optimizer)
         return report
+
+    def _with_lessons(self, rows: list[Row], settings: Settings) -> list[Row]:
+        """The teacher stands still while the student moves, so it scores before any step."""
+        # PEFT has put the parent's adapter inside the base model.
+        teacher = self.base if self.teacher is None else self.teacher
+        vocabulary, _ = limits_of(self.base)
+        own = own_share(rows, settings, self.team)
+        lessons = teach(teacher, vocabulary, own, self.micro_batch_tokens)
+        return [replace(row, lesson=lessons.get(id(row))) for row in rows]
 
 
 def _check_gap(gap: float, settings: Settings) -> None:

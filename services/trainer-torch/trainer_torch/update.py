@@ -24,7 +24,7 @@ def update(
 ) -> dict[str, float]:
     """Row i goes to step i mod steps. Each step is on the mean loss of its generated tokens."""
     steps = min(settings.steps_per_batch, len(rows))
-    sums = policy.tensor([0.0] * 4)
+    sums = policy.tensor([0.0] * 5)
     for step in range(steps):
         minibatch = rows[step::steps]
         # A process with no rows must still have a gradient to add.
@@ -41,15 +41,30 @@ def update(
             gradient.copy_(part.view_as(gradient))
         optimizer.step()
 
-    loss, clipped, ratios, squares = team.sum(sums).tolist()
+    loss, clipped, ratios, squares, hint_kl = team.sum(sums).tolist()
     tokens = count_targets(rows)
-    return {
+    report = {
         "tokens": tokens,
         "steps": steps,
         "loss": loss / tokens,
         "clipped_share": clipped / tokens,
         "effective_sample_size": ratios**2 / squares if squares else 0,
     }
+    if hinted := [row for row in rows if row.hinted_prompt]:
+        # A process has the lessons of its own share alone.
+        taught = [row for row in rows if row.lesson]
+        counts = team.sum(policy.tensor([len(taught), count_targets(taught)]))
+        taught_rows, taught_tokens = counts.tolist()
+        report["hinted_rows"] = taught_rows
+        report["skipped_hints"] = len(hinted) - taught_rows
+        report["hint_kl"] = hint_kl / taught_tokens if taught_tokens else 0
+    return report
+
+
+def own_share(rows: Sequence[Row], settings: Settings, team: Team) -> list[Row]:
+    """The rows that this process trains on."""
+    steps = min(settings.steps_per_batch, len(rows))
+    return [row for step in range(steps) for row in team.share(rows[step::steps])]
 
 
 def _clip(gradient: Tensor, max_norm: float) -> Tensor:
