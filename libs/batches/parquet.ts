@@ -1,6 +1,7 @@
 import { createWriteStream } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
 import type { ClickHouseClient } from '@clickhouse/client';
+import { hintedRows, type HintedBatch } from '../hints/stored.js';
 import { COHORT_EPISODES, type Cohort } from './cohort.js';
 
 /**
@@ -43,10 +44,12 @@ export async function writeBatch(
   cohort: Cohort,
   baseline: number,
   path: string,
+  hinted?: HintedBatch,
 ): Promise<void> {
+  const rows = batchRows(COHORT_EPISODES, '{baseline:Float64}');
   const { stream } = await client.exec({
-    query: `${batchRows(COHORT_EPISODES, '{baseline:Float64}')} FORMAT Parquet`,
-    query_params: { ...cohort, baseline },
+    query: `${hinted ? hintedRows(rows) : rows} FORMAT Parquet`,
+    query_params: { ...cohort, baseline, ...hinted },
     clickhouse_settings: {
       output_format_parquet_compression_method: 'snappy',
       // A trainer holds one row group at a time.

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Artifacts } from '../artifacts/artifacts.js';
 import type { Policy } from '../config/config.js';
 import { checkCoverage } from '../coverage/check.js';
+import type { Hinter } from '../hints/hinter.js';
 import { awaitConsumers, offsetsOf, WAREHOUSE } from '../log/lag.js';
 import type { Log } from '../log/log.js';
 import type { KnownModel } from '../model/identity.js';
@@ -37,6 +38,7 @@ export class Sealer {
     private readonly warehouse: Warehouse,
     private readonly artifacts: Artifacts,
     private readonly base: KnownModel | null = null,
+    private readonly hinter?: Hinter,
   ) {
     this.closure = new Closure(log);
   }
@@ -63,7 +65,7 @@ export class Sealer {
     signal.throwIfAborted();
     if (reason) {
       const hold = await checkCoverage(client, this.policy, release, whole.arrived_until);
-      return hold ?? this.write(release, cohort, summary, reason);
+      return hold ?? this.write(release, cohort, summary, reason, signal);
     }
 
     const closed = await summariseCohort(client, { ...whole, arrived_until: END_OF_TIME });
@@ -90,6 +92,7 @@ export class Sealer {
     cohort: Cohort,
     summary: CohortSummary,
     reason: string,
+    signal: AbortSignal,
   ): Promise<ReleaseCommand> {
     const { name, trainer, trainer_timeout, training, batch: settings } = this.policy;
     const client = await this.warehouse.client();
@@ -98,9 +101,10 @@ export class Sealer {
       summary = await summariseCohort(client, cohort);
     }
     const { episodes, mean_reward, reward_version } = summary;
-    const [file] = await this.artifacts.put(
-      `${name}/${namesOf(name, batches + 1).batch_id}.parquet`,
-      (path) => writeBatch(client, cohort, mean_reward, path),
+    const { batch_id } = namesOf(name, batches + 1);
+    const hinted = await this.hinter?.prepare(client, cohort, batch_id, mean_reward, signal);
+    const [file] = await this.artifacts.put(`${name}/${batch_id}.parquet`, (path) =>
+      writeBatch(client, cohort, mean_reward, path, hinted),
     );
     const { arrived_from, arrived_until } = cohort;
     const terms = {

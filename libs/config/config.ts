@@ -5,6 +5,7 @@ import { batchSettings } from '../batches/settings.js';
 import { coverageSettings } from '../coverage/settings.js';
 import { followUpSettings } from '../follow-ups/settings.js';
 import { gateSettings } from '../gate/settings.js';
+import { findHintConflicts, hintSettings, type HintSettings } from '../hints/settings.js';
 import { judgeSettings } from '../judge/settings.js';
 import { kafkaSettings } from '../log/kafka/settings.js';
 import { registrySettings } from '../registry/settings.js';
@@ -36,6 +37,7 @@ const policySchema = z.strictObject({
   gate: gateSettings.prefault({}),
   ...releaseSettings,
   training: trainingSettings.prefault({}),
+  hints: hintSettings.optional(),
   ...proxySettings,
 });
 
@@ -86,9 +88,10 @@ export const configSchema = z.strictObject({
 export type ConfigInput = z.input<typeof configSchema>;
 
 /** Durations are in milliseconds. */
-export type Policy = Required<Omit<z.output<typeof policySchema>, 'reward'>> & {
+export type Policy = Required<Omit<z.output<typeof policySchema>, 'reward' | 'hints'>> & {
   name: string;
   reward: RewardDefinition;
+  hints?: HintSettings;
 };
 export type Config = Omit<z.output<typeof configSchema>, 'policies'> & {
   policies: Map<string, Policy>;
@@ -130,13 +133,15 @@ export function findConflicts(config: Config): string[] {
     warehouse.cluster && !warehouse.url && 'warehouse.cluster: needs a server, in warehouse.url',
     warehouse.port && !warehouse.password && 'warehouse.port: needs warehouse.password',
   ];
-  const ofPolicies = [...policies.values()].flatMap(({ name, window, max_age, mode, batch }) => {
+  const ofPolicies = [...policies.values()].flatMap((policy) => {
+    const { name, window, max_age, mode, batch } = policy;
     const conflicts = [
       max_age + window > dedup_horizon &&
         `max_age and window together must not exceed dedup_horizon (${horizon})`,
       batch.max_episodes < batch.min_episodes &&
         'batch.max_episodes must not be below batch.min_episodes',
       mode !== 'observe' && !model.source && `mode ${mode} needs a model: pass --model`,
+      ...findHintConflicts(policy.hints, policy.trainer),
     ];
     return conflicts.map((conflict) => conflict && `policies.${name}: ${conflict}`);
   });

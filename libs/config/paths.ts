@@ -14,6 +14,7 @@ const PATHS = {
   'log.kafka.tls.key': null,
   'sandbox.bubblewrap': null,
   'sandbox.read_only.*': null,
+  'policies.*.hints.teacher': null,
   'policies.*.gate.suites.*': null,
   'policies.*.gate.suites.*.file': null,
 };
@@ -27,12 +28,13 @@ export function withPaths<T extends object>(tree: T, folder?: string): T {
   );
   for (const { name, section, key, instead } of places) {
     if (typeof section[key] !== 'string' || section[key] === '') continue;
+    const isModel = name === 'model.source' || name.endsWith('.hints.teacher');
     if (/^[a-z][a-z\d]+:\/\//i.test(section[key])) {
-      const id = name === 'model.source' ? HUB_PAGE.exec(section[key])?.[1] : undefined;
+      const id = isModel ? HUB_PAGE.exec(section[key])?.[1] : undefined;
       const hint = id ? `; give its id, ${id}` : instead === null ? '' : `; use ${instead}`;
       throw new InputError(`${name}: must be a path, not an address${hint}`);
     }
-    if (name === 'model.source' && parseHubSource(section[key], folder)) continue;
+    if (isModel && parseHubSource(section[key], folder)) continue;
     const path = section[key].replace(/^~(?=$|[/\\])/, () => homedir());
     section[key] = folder === undefined ? path : resolve(folder, path);
   }

@@ -1,6 +1,8 @@
 import type { ClickHouseClient } from '@clickhouse/client';
 import { InputError } from '../errors/errors.js';
 import { quote } from '../errors/spelling.js';
+import { expectedHints, recordedHints } from '../hints/explained.js';
+import type { InferenceHint } from '../hints/stored.js';
 import type { Reward, RewardTerm } from '../records/types.js';
 import { select } from '../warehouse/select.js';
 import { describeFate, type Batch, type Standing, type Training } from './fate.js';
@@ -41,6 +43,8 @@ export interface Explanation extends Standing {
   /** Oldest first. The reward and the terms above are those of the last. */
   revisions: Revision[];
   batch: Batch | null;
+  /** Those in its batch. Until it has one, those that the policy's rules give it so far. */
+  hints: InferenceHint[];
   /** In words: what it trained, or why nothing. */
   fate: string;
 }
@@ -104,11 +108,20 @@ export async function explain(
     status: closed?.status ?? 'pending',
     excluded_reason: closed?.excluded_reason ?? null,
   };
+  const timeline = await timelineOf(client, identity, closed?.closed_at);
+  const training = trainingOf(identity.policy);
+  let hints: InferenceHint[] = [];
+  if (batch) hints = await recordedHints(client, { ...identity, batch_id: batch.batch_id });
+  else if (training?.hints && standing.status !== 'excluded') {
+    const served = timeline.filter(({ type }) => type === 'inference').map(({ id }) => id);
+    const inference_ids = closed?.inference_ids ?? served;
+    hints = await expectedHints(client, { ...identity, inference_ids }, training.hints);
+  }
   return {
     ...identity,
     checkpoint: closed?.checkpoint ?? identity.checkpoint,
     ...standing,
-    timeline: await timelineOf(client, identity, closed?.closed_at),
+    timeline,
     closed_at: closed?.closed_at ?? null,
     close_reason: closed?.close_reason ?? null,
     reward: closed?.reward ?? null,
@@ -116,7 +129,8 @@ export async function explain(
     step_rewards: closed?.step_rewards ?? {},
     revisions: revisions.map((revision) => ({ ...revision, in_batch: revision === sealed })),
     batch,
-    fate: describeFate(standing, batch, trainingOf(identity.policy)),
+    hints,
+    fate: describeFate(standing, batch, training),
   };
 }
 

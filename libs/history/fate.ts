@@ -17,7 +17,7 @@ export interface Batch {
   checkpoint_events: { at: string; type: string; reason: string }[];
 }
 
-export type Training = Pick<Policy, 'mode' | 'batch'>;
+export type Training = Pick<Policy, 'mode' | 'batch' | 'hints'>;
 
 export function describeFate(
   { status, excluded_reason }: Standing,

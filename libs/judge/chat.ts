@@ -38,7 +38,7 @@ export function chatUrl(given: string): URL {
 
 /** The text of the model's answer. Throws a `ChatFailure`. */
 export async function chat(
-  settings: JudgeSettings,
+  settings: Omit<JudgeSettings, 'name' | 'give_up_after'>,
   messages: ChatMessage[],
   stop: AbortSignal,
 ): Promise<string> {

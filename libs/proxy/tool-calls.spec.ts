@@ -28,6 +28,14 @@ it.each([
   expect(faultOf(READ, written)).toEqual(fault);
 });
 
+it('lists the valid tools beside an invalid call alone', () => {
+  const tools = ['read', 'grep'].map((name) => ({ type: 'function', function: { name } }));
+  const toolCalls = ['read', 'open'].map((name) => ({ id: name, name, arguments: '{}' }));
+  expect(
+    judgeToolCalls({ tools }, { text: '', toolCalls }).map(({ attributes }) => attributes),
+  ).toEqual([undefined, { valid_tools: '["read","grep"]' }]);
+});
+
 it('knows an unknown tool', () => {
   expect(faultOf(READ, '{}', 'write')).toBe('unknown tool "write"');
 });

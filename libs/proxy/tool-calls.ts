@@ -12,6 +12,8 @@ export interface Verdict {
   status: 'ok' | 'invalid';
   input: string;
   detail: string | null;
+  /** Of an invalid call: what its hint is to name. */
+  attributes?: { valid_tools: string };
 }
 
 /** A server that cannot parse a call leaves it in the text, under its model's opening marker. */
@@ -32,7 +34,11 @@ export function judgeToolCalls(request: Body, { text, toolCalls }: Said): Verdic
     const input = unparsed.input.slice(unparsed.index).trim();
     verdicts.push({ name: '', status: 'invalid', input, detail: 'the call could not be parsed' });
   }
-  return verdicts;
+  if (verdicts.every(({ status }) => status === 'ok')) return verdicts;
+  const attributes = { valid_tools: JSON.stringify([...tools.keys()]) };
+  return verdicts.map((verdict) =>
+    verdict.status === 'ok' ? verdict : { ...verdict, attributes },
+  );
 }
 
 interface Tool {

@@ -32,6 +32,13 @@ function show(episode: Explanation): void {
     }),
   );
   if (episode.reward !== null) showReward(episode, episode.reward);
+  // A gateway from before hints sends none.
+  for (const { inference_id, sources, text } of (episode as Partial<Explanation>).hints ?? []) {
+    print(
+      `\nThe step ${inference_id} ${batch ? 'has' : 'is due'} a hint, from ${sources.join(' and ')}:`,
+    );
+    for (const line of text.split('\n')) print(`  ${line}`);
+  }
   print(`\n${episode.fate}`);
   for (const { at, type, reason } of batch?.checkpoint_events ?? []) {
     print(`  ${at}  ${type}${reason && `: ${reason}`}`);

@@ -3,8 +3,9 @@ import type { Logger } from 'pino';
 import { Artifacts } from '../../libs/artifacts/artifacts.js';
 import { Closure } from '../../libs/batches/closure.js';
 import { Sealer } from '../../libs/batches/sealer.js';
-import type { Policy } from '../../libs/config/config.js';
+import type { Config, Policy } from '../../libs/config/config.js';
 import { checkCoverage, restsOnSignals } from '../../libs/coverage/check.js';
+import { Hinter } from '../../libs/hints/hinter.js';
 import { awaitConsumers, offsetsOf, WAREHOUSE } from '../../libs/log/lag.js';
 import type { Log } from '../../libs/log/log.js';
 import { pause } from '../../libs/processes/pause.js';
@@ -17,7 +18,7 @@ import { Warehouse } from '../../libs/warehouse/warehouse.js';
 import { Jobs } from '../runtime/jobs.js';
 import { Leadership, type Append } from '../runtime/leadership.js';
 import { Metrics } from '../runtime/metrics.js';
-import { LOG, LOGGER } from '../runtime/tokens.js';
+import { CONFIG, LOG, LOGGER } from '../runtime/tokens.js';
 import { AdaptersService } from './adapters.service.js';
 
 const POLL_MS = 200;
@@ -30,6 +31,7 @@ type Planner = (release: Release, signal: AbortSignal) => Promise<ReleaseCommand
 @Injectable()
 export class ControllerService implements OnApplicationBootstrap {
   constructor(
+    @Inject(CONFIG) private readonly config: Config,
     @Inject(LOGGER) private readonly logger: Logger,
     @Inject(LOG) private readonly log: Log,
     @Inject(ModelServer) private readonly server: ModelServer | null,
@@ -90,7 +92,10 @@ export class ControllerService implements OnApplicationBootstrap {
 
   private plannerFor(policy: Policy): Planner {
     const { log, warehouse, adapters } = this;
-    const sealer = new Sealer(policy, log, warehouse, this.artifacts, this.server?.model);
+    const { source } = this.config.model;
+    const warn = (message: string): void => this.logger.warn({ policy: policy.name }, message);
+    const hinter = policy.hints && source ? new Hinter(policy.hints, source, warn) : undefined;
+    const sealer = new Sealer(policy, log, warehouse, this.artifacts, this.server?.model, hinter);
     const closure = new Closure(log);
     const findHold: Planner = async (release, signal) => {
       const until = await closure.closedUntil(policy.name);

@@ -1,11 +1,12 @@
 import { mkdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { Inject, Injectable, type OnApplicationBootstrap } from '@nestjs/common';
+import { Inject, Injectable, type OnApplicationBootstrap, type OnModuleInit } from '@nestjs/common';
 import type { Logger } from 'pino';
 import { Artifacts } from '../../libs/artifacts/artifacts.js';
 import { artifactSettings, type Config, type Policy } from '../../libs/config/config.js';
 import { describeError, InputError } from '../../libs/errors/errors.js';
-import { identifyModel } from '../../libs/model/identity.js';
+import { obtainModel } from '../../libs/model/hub.js';
+import { checkTeacher, identifyModel } from '../../libs/model/identity.js';
 import type { BatchSealed, CheckpointPublished } from '../../libs/records/types.js';
 import { isTrained, namesOf, type Release, type ReleaseEvent } from '../../libs/release/release.js';
 import { Releases } from '../../libs/release/releases.js';
@@ -23,9 +24,11 @@ const POLL_MS = 1000;
 
 /** Answers each sealed batch once. Until that answer is on the log, a restart takes it up again. */
 @Injectable()
-export class TrainerService implements OnApplicationBootstrap {
+export class TrainerService implements OnModuleInit, OnApplicationBootstrap {
   /** Policies take turns, so that memory holds one training run. */
   private turn: Promise<unknown> = Promise.resolve();
+  /** The folder of each policy's `hints.teacher`. */
+  private readonly teachers = new Map<string, string>();
 
   constructor(
     @Inject(CONFIG) private readonly config: Config,
@@ -34,6 +37,19 @@ export class TrainerService implements OnApplicationBootstrap {
     private readonly artifacts: Artifacts,
     private readonly leadership: Leadership,
   ) {}
+
+  /** A teacher that cannot be used stops the start, and so costs no batch. */
+  async onModuleInit(): Promise<void> {
+    const { source, device } = this.config.model;
+    for (const { name, mode, hints } of this.config.policies.values()) {
+      if (!source || mode === 'observe' || !hints?.teacher) continue;
+      this.logger.info({ policy: name, teacher: hints.teacher }, 'obtaining the teacher');
+      const use = { weights: false, copies: 1, device };
+      await checkTeacher(await obtainModel(hints.teacher, undefined, use), source);
+      const folder = await obtainModel(hints.teacher, undefined, { ...use, weights: true });
+      this.teachers.set(name, folder);
+    }
+  }
 
   onApplicationBootstrap(): void {
     const modelDir = this.config.model.source;
@@ -103,6 +119,7 @@ export class TrainerService implements OnApplicationBootstrap {
       modelDir,
       parent: batch.parent,
       parentDir: parent ? await this.artifacts.get(parent) : null,
+      teacherDir: this.teachers.get(policy.name),
       batchPath: await this.artifacts.get(batch),
       progressDir: this.progressDir(policy),
       // The batch says which update to make. How much memory it may take is this machine's affair.

@@ -1,6 +1,8 @@
 import { SHORTCUTS, type Effort } from '../../audit/attempts.js';
 import type { Audit, Verdict } from '../../audit/audit.js';
 import type { Observation } from '../../audit/evidence.js';
+import { RULES } from '../../hints/settings.js';
+import type { InferenceHint } from '../../hints/stored.js';
 import type { Change, Ranking, Rescored } from '../../history/comparison.js';
 import type { Explanation, Revision, TermExplained } from '../../history/explain.js';
 import type { Batch } from '../../history/fate.js';
@@ -57,6 +59,13 @@ const batch = objectOf<Batch>({
   checkpoint_events: arrayOf(object({ at: time, type: string, reason: string })),
 });
 
+const hint = objectOf<InferenceHint>({
+  inference_id: string,
+  text: described('What the teacher is told.', string),
+  sources: arrayOf(oneOf(...RULES, 'critic')),
+  signal_ids: described('The signals that it was made from.', arrayOf(string)),
+});
+
 const explanation = objectOf<Explanation>({
   ...episode,
   policy: string,
@@ -70,6 +79,7 @@ const explanation = objectOf<Explanation>({
   step_rewards: described('By inference.', mapOf(number)),
   revisions: described('Oldest first. The reward is that of the last.', arrayOf(revision)),
   batch: nullable(batch),
+  hints: described('Those in its batch or, until it has one, those that are due.', arrayOf(hint)),
   fate: described('In words: what it trained, or why nothing.', string),
 });
 
