@@ -1,3 +1,4 @@
+import { isOwnFeedback } from '../cheating/feedback.js';
 import { paysForSuggestions, type RewardDefinition } from '../rewards/definition.js';
 import { feedbackOf, type Observed } from '../rewards/measures.js';
 
@@ -44,7 +45,7 @@ function scores({ terms }: RewardDefinition, best: boolean): Observed['feedback'
   return terms.flatMap((term) => {
     const name = feedbackOf(term);
     const value = term.weight > 0 === best ? (term.high ?? 1) : (term.low ?? 0);
-    return name === null ? [] : { name, value, inference_id: null };
+    return name === null || isOwnFeedback(name) ? [] : { name, value, inference_id: null };
   });
 }
 

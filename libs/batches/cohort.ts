@@ -22,6 +22,9 @@ export const COHORT_EPISODES = `
 export interface CohortSummary extends Size {
   mean_reward: number;
   reward_version: string;
+  synthetic: number;
+  /** Null if all are synthetic. */
+  mean_of_others: number | null;
 }
 
 export async function summariseCohort(
@@ -32,6 +35,8 @@ export async function summariseCohort(
     client,
     `SELECT count() AS episodes, sum(completion_length) AS tokens, avg(reward) AS mean_reward,
             toUnixTimestamp64Milli(min(arrived_at)) AS first_arrival,
+            countIf(source = 'synthetic') AS synthetic,
+            avgOrNullIf(reward, source != 'synthetic') AS mean_of_others,
             argMax(cohort.reward_version, arrived_at) AS reward_version
      FROM (${COHORT_EPISODES}) AS cohort`,
     { ...cohort },

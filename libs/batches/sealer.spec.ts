@@ -25,8 +25,9 @@ async function open(
   batch: { min_episodes: number; max_episodes?: number; min_tokens?: number; max_wait?: string },
   reward?: RewardSettings,
   gate?: { held_out: number },
+  tasks?: { files: string[]; share: number },
 ) {
-  const policies = { tab: { batch, reward, gate } };
+  const policies = { tab: { batch, reward, gate, tasks } };
   pipeline = await SteppedPipeline.open({ log: { partitions: 3 }, policies });
   warehouse = new EmbeddedWarehouse(scratchFolder());
   artifacts = new Artifacts(scratchFolder());
@@ -148,6 +149,18 @@ describe('a batch', () => {
       ['c', -0.5],
       ['d', -0.5],
       ['f', -0.25],
+    ]);
+  });
+
+  it("waits for its share of attempts, which are no part of the users' baseline", async () => {
+    await open({ min_episodes: 4 }, undefined, undefined, { files: ['tasks'], share: 0.5 });
+    const outcomes = ['accepted', 'accepted', 'rejected', 'rejected'];
+    await pipeline.send(0, ...outcomes.flatMap((outcome, at) => completion(`a${at}`, outcome)));
+    expect(await sealAt(1)).toBeNull();
+    const attempt = { source: 'synthetic', group_id: 'g' };
+    await pipeline.send(2, ...['s', 't'].flatMap((id) => completion(id, 'accepted', attempt)));
+    expect((await sealAt(3))!.map((row): unknown => row.advantage)).toEqual([
+      0.5, 0.5, -0.5, -0.5, 0, 0,
     ]);
   });
 

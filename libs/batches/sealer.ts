@@ -8,6 +8,7 @@ import type { Log } from '../log/log.js';
 import type { KnownModel } from '../model/identity.js';
 import type { ReleaseCommand } from '../release/decide.js';
 import { isTrained, namesOf, recentOf, type Release } from '../release/release.js';
+import { shareOf } from '../tasks/rollouts/settings.js';
 import type { Warehouse } from '../warehouse/warehouse.js';
 import { Closure } from './closure.js';
 import {
@@ -46,7 +47,7 @@ export class Sealer {
   /** Writes the next batch if its cohort meets a trigger, unless a signal's outage holds it. */
   async trySeal(release: Release, signal: AbortSignal): Promise<ReleaseCommand | null> {
     if (!release.lineage.every(isTrained)) return null;
-    const { name, gate, batch: settings } = this.policy;
+    const { name, gate } = this.policy;
     const whole: Cohort = {
       policy: name,
       checkpoints: recentOf(release),
@@ -61,7 +62,7 @@ export class Sealer {
     const client = await this.warehouse.client();
     const cohort = await leaveNewest(client, whole, gate.held_out);
     const summary = await summariseCohort(client, cohort);
-    const reason = triggerOf(summary, whole.arrived_until, settings);
+    const reason = this.reasonFor(summary, whole.arrived_until);
     signal.throwIfAborted();
     if (reason) {
       const hold = await checkCoverage(client, this.policy, release, whole.arrived_until);
@@ -73,6 +74,16 @@ export class Sealer {
     const episodes = closed.episodes - gate.held_out;
     this.short = { cohort: whole, size: { ...closed, episodes, first_arrival }, inflow };
     return null;
+  }
+
+  /** Only `max_wait` seals a batch that still lacks its share of attempts at tasks. */
+  private reasonFor(summary: CohortSummary, until: number): string | null {
+    const { batch, tasks } = this.policy;
+    const share = shareOf(tasks);
+    const { episodes, synthetic } = summary;
+    const isMixed = synthetic >= Math.floor(share * Math.min(episodes, batch.min_episodes));
+    const waiting = { ...batch, min_episodes: Infinity, min_tokens: undefined };
+    return triggerOf(summary, until, isMixed ? batch : waiting);
   }
 
   /** Whether another query could find a batch. It keeps an idle policy free. */
@@ -101,10 +112,14 @@ export class Sealer {
       summary = await summariseCohort(client, cohort);
     }
     const { episodes, mean_reward, reward_version } = summary;
+    // Attempts are measured against their groups, and their rewards say nothing of the users'.
+    const hasTasks = shareOf(this.policy.tasks) > 0;
+    const baseline = (hasTasks ? summary.mean_of_others : null) ?? mean_reward;
+    if (hasTasks) reason += `; ${summary.synthetic} of its ${episodes} are synthetic`;
     const { batch_id } = namesOf(name, batches + 1);
-    const hinted = await this.hinter?.prepare(client, cohort, batch_id, mean_reward, signal);
+    const hinted = await this.hinter?.prepare(client, cohort, batch_id, baseline, signal);
     const [file] = await this.artifacts.put(`${name}/${batch_id}.parquet`, (path) =>
-      writeBatch(client, cohort, mean_reward, path, hinted),
+      writeBatch(client, cohort, baseline, path, hinted),
     );
     const { arrived_from, arrived_until } = cohort;
     const terms = {

@@ -19,6 +19,7 @@ import {
   modelSettings,
   proxySettings,
 } from '../serving/settings.js';
+import { payingForTasks, taskSettings } from '../tasks/rollouts/settings.js';
 import { trainingSettings } from '../training/settings.js';
 import { sqlSettings } from '../sql/settings.js';
 import { warehouseSettings } from '../warehouse/settings.js';
@@ -35,6 +36,7 @@ const policySchema = z.strictObject({
   batch: batchSettings.prefault({}),
   coverage: coverageSettings.prefault({}),
   gate: gateSettings.prefault({}),
+  tasks: taskSettings.prefault({}),
   ...releaseSettings,
   training: trainingSettings.prefault({}),
   hints: hintSettings.optional(),
@@ -104,7 +106,8 @@ export function completeConfig(parsed: z.output<typeof configSchema>): Config {
   const builtIn = policySchema.parse({});
   const policies = Object.entries({ default: builtIn, tab: builtIn, ...parsed.policies }).map(
     ([name, policy]): [string, Policy] => {
-      const reward = defineReward(policy.reward ?? { preset: name === 'tab' ? 'tab' : 'agent' });
+      const stated = policy.reward ?? { preset: name === 'tab' ? 'tab' : 'agent' };
+      const reward = defineReward(payingForTasks(stated, policy.tasks));
       const timing = TIMING[paysForSuggestions(reward) ? 'tab' : 'agent'];
       const window = policy.window ?? timing.window;
       const max_age = policy.max_age ?? Math.max(timing.max_age, window);

@@ -17,6 +17,7 @@ const PATHS = {
   'policies.*.hints.teacher': null,
   'policies.*.gate.suites.*': null,
   'policies.*.gate.suites.*.file': null,
+  'policies.*.tasks.files.*': null,
 };
 
 const HUB_PAGE = /^https:\/\/(?:huggingface|hf)\.co\/([\w.-]+\/[\w.-]+)/;

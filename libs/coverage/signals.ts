@@ -1,3 +1,4 @@
+import { isOwnFeedback } from '../cheating/feedback.js';
 import type { RewardDefinition } from '../rewards/definition.js';
 import { feedbackOf } from '../rewards/measures.js';
 import { literal } from '../warehouse/literal.js';
@@ -30,7 +31,10 @@ const ALWAYS: WatchedSignal[] = [
 
 /** An episode records a feedback only if its own definition paid for it, so no other is expected to. */
 export function signalsOf({ terms, reward_version }: RewardDefinition): WatchedSignal[] {
-  const feedback = terms.filter((term) => feedbackOf(term) !== null);
+  const feedback = terms.filter((term) => {
+    const name = feedbackOf(term);
+    return name !== null && !isOwnFeedback(name);
+  });
   return [
     ...ALWAYS,
     ...feedback.map(({ measure }) => ({

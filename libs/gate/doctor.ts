@@ -1,12 +1,14 @@
-import type { Config } from '../config/config.js';
+import type { Config, Policy } from '../config/config.js';
 import type { Finding } from '../doctor/finding.js';
 import { describeError } from '../errors/errors.js';
 import { sandboxOf } from '../sandbox/configured.js';
 import { pairedChange } from '../stats/paired.js';
+import { Rollouts } from '../tasks/rollouts/rollouts.js';
+import { shareOf } from '../tasks/rollouts/settings.js';
 import { counted } from '../text/numbers.js';
 import { openSuite, runsCommands, type Suite } from './suites/suite.js';
 
-/** Reads every suite and, if one runs commands, tries the sandbox. No model is asked. */
+/** Reads every suite and training task and, if one runs commands, tries the sandbox. No model is asked. */
 export async function checkGate(config: Config): Promise<Finding[]> {
   const findings: Finding[] = [];
   let needsSandbox = false;
@@ -21,9 +23,22 @@ export async function checkGate(config: Config): Promise<Finding[]> {
         findings.push({ level: 'error', subject, message: describeError(error) });
       }
     }
+    if (shareOf(policy.tasks) === 0) continue;
+    needsSandbox = true;
+    findings.push({ subject: `tasks ${policy.name}`, ...(await checkTasks(config, policy)) });
   }
   if (needsSandbox) findings.push({ subject: 'sandbox', ...(await checkSandbox(config)) });
   return findings;
+}
+
+async function checkTasks(config: Config, policy: Policy): Promise<Omit<Finding, 'subject'>> {
+  try {
+    const size = counted((await Rollouts.open(config, policy)).tasks.length, 'task');
+    if (policy.mode !== 'observe') return { level: 'ok', message: size };
+    return { level: 'warning', message: `${size}, of which mode observe attempts none` };
+  } catch (error) {
+    return { level: 'error', message: describeError(error) };
+  }
 }
 
 function judgeSize({ tasks, margin }: Suite): Omit<Finding, 'subject'> {

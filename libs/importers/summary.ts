@@ -1,5 +1,6 @@
 import type { Client } from '../client/client.js';
 import { keyOf } from '../episodes/episode.js';
+import { NO_ATTEMPT } from '../tasks/rollouts/groups.js';
 import type { Survival } from '../survival/survival.js';
 import { CHECK_PREFIX, type EarlierChecks } from './repository/checks.js';
 
@@ -46,7 +47,7 @@ interface EpisodeRow {
 }
 
 const ROWS_PER_QUERY = 100_000;
-const IMPORTED = "FROM episodes WHERE source != 'live'";
+const IMPORTED = `FROM episodes WHERE source != 'live' AND ${NO_ATTEMPT}`;
 
 /** The pipeline's own time, against which arrivals are told from those of earlier imports. */
 export async function latestArrival(client: Client): Promise<number> {

@@ -1,10 +1,19 @@
+import { CHEATED } from '../cheating/feedback.js';
 import type { ClosedEpisode } from '../episodes/episode.js';
 import { summarise, type Price, type Score } from '../episodes/summary.js';
 import { InputError } from '../errors/errors.js';
 import type { PolicyDefined, Reward } from '../records/types.js';
 import { sum } from '../stats/sum.js';
 import type { RewardDefinition } from './definition.js';
-import { canMeasure, measure, measureFeedback, type Observed } from './measures.js';
+import {
+  canMeasure,
+  feedbackMeasure,
+  measure,
+  measureFeedback,
+  type Observed,
+} from './measures.js';
+
+const CHEATED_MEASURE = feedbackMeasure(CHEATED);
 
 /** Refuses a definition that `reward` could not apply. */
 export function checkDefinition({ policy, terms }: PolicyDefined): void {
@@ -71,8 +80,10 @@ export function price(episode: Observed, definition: RewardDefinition): Price {
     terms[term.measure] = term.weight * (value ?? term.missing) + 0;
   }
   const total = sum(Object.values(terms));
-  const forfeits = episode.ended_on_invalid_call && on_invalid_call === 'minimum';
-  if (forfeits) terms.ended_on_invalid_call = minimum - total;
+  const cheated = (measures[CHEATED_MEASURE] ?? 0) > 0;
+  const forfeits = cheated || (episode.ended_on_invalid_call && on_invalid_call === 'minimum');
+  if (cheated) terms.cheated = minimum - total;
+  else if (forfeits) terms.ended_on_invalid_call = minimum - total;
   else if (total < minimum) terms.floor = minimum - total;
   return {
     reward: forfeits ? minimum : Math.max(total, minimum),

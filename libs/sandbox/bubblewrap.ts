@@ -10,7 +10,10 @@ const SYSTEM = [
 const PRIVATE = ['/usr/src', '/usr/local/etc'];
 const SYSTEM_PATH = ['/usr/local/bin', '/usr/bin', '/bin'];
 
-const WORK = '/work';
+export const WORK = '/work';
+
+/** Where JavaScript's tools write among their dependencies. A lent folder's are empty and writable. */
+export const SCRATCH_FOLDERS = ['.cache', '.vite', '.vite-temp'];
 
 export interface View {
   /** The one folder that lasts beyond the command. It appears as /work. */
@@ -18,10 +21,12 @@ export interface View {
   readOnly: string[];
   /** Covered wherever they would show. A `readOnly` path within one of them still shows. */
   hidden: string[];
+  /** Folders to show read-only, by their paths within `folder`. */
+  lent: Record<string, string>;
 }
 
 /** bubblewrap's options for an empty root with no network, in which only what is listed exists. */
-export function bubblewrapOptions({ folder, readOnly, hidden }: View): string[] {
+export function bubblewrapOptions({ folder, readOnly, hidden, lent }: View): string[] {
   const added = readOnly.map((path) => resolve(path));
   const shown = [...SYSTEM.filter((path) => existsSync(path)), ...added];
   const mounts = [
@@ -35,6 +40,13 @@ export function bubblewrapOptions({ folder, readOnly, hidden }: View): string[] 
     ...mounts.sort((a, b) => a.at.length - b.at.length).flatMap(({ options }) => options),
     ...['--proc', '/proc', '--dev', '/dev'],
     ...['--bind', folder, WORK, '--chdir', WORK, '--setenv', 'HOME', '/tmp'],
+    ...Object.entries(lent).flatMap(([path, from]) => [
+      ...['--ro-bind', from, join(WORK, path)],
+      ...SCRATCH_FOLDERS.filter((name) => existsSync(join(from, name))).flatMap((name) => [
+        '--tmpfs',
+        join(WORK, path, name),
+      ]),
+    ]),
     ...['--setenv', 'PATH', [...added.map((path) => join(path, 'bin')), ...SYSTEM_PATH].join(':')],
   ];
 }

@@ -1,7 +1,7 @@
 import { describeError, errorCode, InputError } from '../errors/errors.js';
 import { bubblewrapOptions } from './bubblewrap.js';
 import { runGroup, type Ending, type Launch } from './process-group.js';
-import { withScratch } from './scratch.js';
+import { placeFolder, withScratch } from './scratch.js';
 import type { SandboxSettings } from './settings.js';
 
 /** A runner may have an image to fetch first. */
@@ -21,6 +21,8 @@ export interface Command {
   /** Its working folder, as from `withScratch`. */
   folder: string;
   timeoutMs?: number;
+  /** Folders that it can read and cannot harm, by their paths within `folder`. */
+  lent?: Record<string, string>;
 }
 
 /** Runs commands on a model's output. It never falls back to less isolation than was asked for. */
@@ -28,13 +30,17 @@ export class Sandbox {
   constructor(
     readonly settings: SandboxSettings,
     /** Paths that bubblewrap must not show, even within a folder that it does. */
-    private readonly hidden: string[] = [],
+    readonly hidden: string[] = [],
   ) {}
 
   /** Throws only if nothing could be started, or once `signal` aborts. */
-  run(command: Command, signal: AbortSignal): Promise<Ending> {
-    const { script, folder, timeoutMs = this.settings.timeout } = command;
-    const launch = this.launch({ script, folder, timeoutMs });
+  async run(command: Command, signal: AbortSignal): Promise<Ending> {
+    const { script, folder, timeoutMs = this.settings.timeout, lent = {} } = command;
+    for (const [path, from] of Object.entries(lent)) {
+      const isMounted = this.settings.isolation === 'bubblewrap';
+      await placeFolder(folder, path, isMounted ? null : from);
+    }
+    const launch = this.launch({ script, folder, timeoutMs, lent });
     return runGroup(launch, { cwd: folder, timeoutMs, signal });
   }
 
@@ -57,14 +63,14 @@ export class Sandbox {
     );
   }
 
-  private launch({ script, folder, timeoutMs }: Required<Command>): Launch {
+  private launch({ script, folder, timeoutMs, lent }: Required<Command>): Launch {
     const { isolation, bubblewrap = 'bwrap', read_only: readOnly, runner = [] } = this.settings;
     const shell = ['/bin/sh', '-c', script];
     // A sandboxed process can read the environment of bubblewrap itself, so that gets no more.
     const env = { PATH: process.env.PATH ?? '/usr/bin:/bin', HOME: folder, LANG: 'C.UTF-8' };
     switch (isolation) {
       case 'bubblewrap': {
-        const options = bubblewrapOptions({ folder, readOnly, hidden: this.hidden });
+        const options = bubblewrapOptions({ folder, readOnly, hidden: this.hidden, lent });
         return { argv: [bubblewrap, ...options, ...shell], env };
       }
       case 'runner': {

@@ -1,3 +1,4 @@
+import { pricesSuspects, suspectsIn } from '../cheating/scoring.js';
 import type { Config } from '../config/config.js';
 import type { FollowUpClassifier } from '../follow-ups/classifier.js';
 import type { FollowUp } from '../follow-ups/features.js';
@@ -65,6 +66,7 @@ async function scoreEntries(
   const { config, followUps, model = null } = scoring;
   const limitsOf: LimitsOf = (policy) =>
     (config.policies.get(policy)?.mode ?? 'observe') === 'observe' ? null : model;
+  const inspects = pricesSuspects(config.policies);
   for (const entry of entries) {
     try {
       const event = eventOf(entry);
@@ -76,6 +78,8 @@ async function scoreEntries(
         defined.add(observation.policy);
       }
       records.push(observation);
+      if (inspects && observation.type === 'observed_signal')
+        records.push(...suspectsIn(event, observation));
     } catch (error) {
       // Observing is pure, so whatever failed once would fail on every retry.
       records.push(deadLetter('usage', entry, error));

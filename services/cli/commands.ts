@@ -19,6 +19,8 @@ const COMMANDS: Record<string, () => Promise<Command>> = {
   explain: async () => (await import('./explain.js')).explainCommand(),
   audit: async () => (await import('./audit.js')).auditCommand(),
   rescore: async () => (await import('./rescore.js')).rescoreCommand(),
+  tasks: async () => (await import('./tasks.js')).tasksCommand(),
+  cheats: async () => (await import('./cheats.js')).cheatsCommand(),
   'follow-ups': async () => (await import('./follow-ups.js')).followUpsCommand(),
   'warm-start': async () => (await import('./warm-start.js')).warmStartCommand(),
   doctor: async () => (await import('./doctor.js')).doctorCommand(),

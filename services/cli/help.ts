@@ -31,6 +31,11 @@ export const EXAMPLES: Partial<Record<string, string[]>> = {
   explain: ['turn-1', 'turn-1 --conversation chat-42 --json'],
   audit: ['--policy default', '--policy default --reward strict.yaml'],
   rescore: ['--policy default --reward strict.yaml', '--since 7d --apply'],
+  tasks: [
+    '../shop --test "npm test" --out tasks/shop --config onpolicy.yaml',
+    '../lib --test "python3 -m pytest" --out tasks/lib --form completion --limit 50',
+  ],
+  cheats: ['--since 7d', '--policy default --json'],
   'follow-ups': ['evaluate labelled.csv', 'train labelled.csv --out my-follow-ups'],
   'follow-ups evaluate': ['labelled.csv --model my-follow-ups'],
   'follow-ups train': ['labelled.csv --out my-follow-ups --repeats 5'],

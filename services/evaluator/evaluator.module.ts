@@ -11,13 +11,14 @@ import { Leadership, type Append } from '../runtime/leadership.js';
 import { Metrics } from '../runtime/metrics.js';
 import { LOG } from '../runtime/tokens.js';
 import { GateService } from './gate.service.js';
+import { RolloutsService } from './rollouts.service.js';
 
 const POLL_MS = 200;
 
 type Judge = (release: Release, signal: AbortSignal) => Promise<CheckpointEvaluated | null>;
 
 /** Measures candidates and the live checkpoint, and appends each verdict as checkpoint_evaluated. */
-@Module({ providers: [GateService] })
+@Module({ providers: [GateService, RolloutsService] })
 export class EvaluatorModule implements OnApplicationBootstrap {
   constructor(
     @Inject(LOG) private readonly log: Log,
@@ -27,6 +28,7 @@ export class EvaluatorModule implements OnApplicationBootstrap {
     private readonly jobs: Jobs,
     private readonly metrics: Metrics,
     private readonly gate: GateService,
+    private readonly rollouts: RolloutsService,
   ) {}
 
   /** A gate can take hours, and what serves meanwhile is watched all the same. */
@@ -43,11 +45,15 @@ export class EvaluatorModule implements OnApplicationBootstrap {
           return watch.look(release, signal);
         },
       };
-      await Promise.all(
-        Object.entries(judges).map(([job, judge]) =>
+      const supply = (signal: AbortSignal): Promise<void> => this.rollouts.supply(policy, signal);
+      await Promise.all([
+        ...Object.entries(judges).map(([job, judge]) =>
           this.jobs.loop(`${job} ${policy.name}`, this.stepOf(policy, judge, append), lead),
         ),
-      );
+        ...(this.rollouts.has(policy)
+          ? [this.jobs.loop(`tasks ${policy.name}`, supply, lead)]
+          : []),
+      ]);
     });
   }
 

@@ -1,14 +1,15 @@
 import type { ClickHouseClient } from '@clickhouse/client';
 import { COHORT_EPISODES, type Cohort } from '../../batches/cohort.js';
 import { batchRows } from '../../batches/parquet.js';
+import { NO_ATTEMPT } from '../../tasks/rollouts/groups.js';
 import type { BatchRow } from '../../training/batch.js';
 import { select } from '../../warehouse/select.js';
 import type { OffPolicySettings } from '../settings.js';
 
 export type HeldOutRow = BatchRow & { conversation_id: string; episode_id: string; reward: number };
 
-/** By arrival, which no outcome decides. */
-const FIRST = `SELECT * FROM (${COHORT_EPISODES})
+/** By arrival, which no outcome decides. Attempts at training tasks are not held out. */
+const FIRST = `SELECT * FROM (${COHORT_EPISODES}) WHERE ${NO_ATTEMPT}
   ORDER BY arrived_at, conversation_id, episode_id LIMIT {count:UInt64}`;
 
 /** How many of a cohort's first episodes fit within the bounds. */

@@ -19,14 +19,19 @@ export function callFor({ id, prompt, messages, tools, sampling }: Task): Call {
   return { api: messages ? 'chat/completions' : 'completions', body };
 }
 
+/** Makes one request. Throws a `Refusal` for any status but 200. */
+export type Send = (call: Call, signal: AbortSignal) => Promise<Answer>;
+
 /** The model's attempt at a task. Throws a `TaskError`, or an outage. */
 export function ask(
   contestant: Contestant,
   task: Task,
   timeoutMs: number,
   signal: AbortSignal,
+  transport = plainly(contestant),
 ): Promise<Attempt> {
-  const send = (call: Call): Promise<Attempt> => request(contestant, call, timeoutMs, signal);
+  const send = ({ api, body }: Call): Promise<Attempt> =>
+    request(transport, { api, body: { model: contestant.model, ...body } }, timeoutMs, signal);
   const outage = (cause: unknown): Error =>
     new Error(`${contestant.model} cannot be asked, so its suite waits`, { cause });
   const call = callFor(task);
@@ -34,6 +39,14 @@ export function ask(
     { send: () => send(call), sendTrivial: () => send(trivial(call)), outage },
     signal,
   );
+}
+
+function plainly({ server }: Contestant): Send {
+  return async ({ api, body }, signal) => {
+    const answer = new Answer();
+    answer.add(await server.endpoint.json<Reply>(`/v1/${api}`, body, signal));
+    return answer;
+  };
 }
 
 function trivial({ api }: Call): Call {
@@ -45,8 +58,8 @@ function trivial({ api }: Call): Call {
 }
 
 async function request(
-  { server, model }: Contestant,
-  { api, body }: Call,
+  send: Send,
+  call: Call,
   timeoutMs: number,
   signal: AbortSignal,
 ): Promise<Attempt> {
@@ -56,9 +69,7 @@ async function request(
   const timer = setTimeout(abort, timeoutMs);
   signal.addEventListener('abort', abort);
   try {
-    const answer = new Answer();
-    answer.add(await server.endpoint.json<Reply>(`/v1/${api}`, { model, ...body }, ended.signal));
-    const [choice] = answer.choices;
+    const [choice] = (await send(call, ended.signal)).choices;
     if (!choice) throw new Error('the reply holds no answer');
     const tool_calls = [...choice.toolCalls.values()].map(({ id, ...call }) => call);
     return { text: choice.text, tool_calls };

@@ -1,3 +1,4 @@
+import { dirname, resolve } from 'node:path';
 import { InputError } from '../../errors/errors.js';
 import { isObject } from '../../events/conform.js';
 import { readJson } from '../../importers/reading/json.js';
@@ -23,7 +24,8 @@ export async function readTasks(file: string): Promise<Task[]> {
       report(describeIssues(parsed.error));
       continue;
     }
-    const { id } = parsed.data;
+    const { id, feature } = parsed.data;
+    if (feature) feature.snapshot = resolve(dirname(file), feature.snapshot);
     if (id !== undefined && lines.has(id)) report(`line ${lines.get(id)!} has the id "${id}" too`);
     if (id !== undefined) lines.set(id, item.number);
     tasks.push({ ...parsed.data, id: id ?? `line ${item.number}` });

@@ -1,5 +1,8 @@
 import { setMaxListeners } from 'node:events';
+import { describeFlag } from '../../cheating/detect.js';
+import { allEnded } from '../../processes/all-ended.js';
 import type { Sandbox } from '../../sandbox/sandbox.js';
+import { Attempts, isFeatureTask } from '../../tasks/attempt.js';
 import type { Finding } from '../verdict.js';
 import { ask, type Contestant } from './ask.js';
 import { compare, type Outcome, type Result } from './compare.js';
@@ -25,6 +28,7 @@ export class SuiteRun {
       if (runsCommands(suite)) await this.sandbox.check(stop);
     };
     await checkSandbox();
+    for (const snapshot of suite.snapshots.values()) await snapshot.verify(stop);
 
     const signal = AbortSignal.any([stop]);
     setMaxListeners(0, signal);
@@ -38,8 +42,7 @@ export class SuiteRun {
         left.length = 0;
       }
     };
-    const ends = await Promise.allSettled(Array.from({ length: suite.concurrency }, work));
-    for (const end of ends) if (end.status === 'rejected') throw end.reason;
+    await allEnded(Array.from({ length: suite.concurrency }, work));
 
     // A sandbox that broke on the way failed both models alike, which would hide a regression.
     await checkSandbox().catch((error: unknown) => {
@@ -56,9 +59,18 @@ export class SuiteRun {
     const graders = { sandbox: this.sandbox, judge: this.suite.judge };
     // The same answer gets the same grade, so a fickle judge or test makes no difference of its own.
     const grades = new Map<string, Promise<boolean>>();
+    const { snapshots, timeout } = this.suite;
+    const attempts =
+      isFeatureTask(task) && new Attempts(task, snapshots.get(task.feature.snapshot)!, signal);
     const outcomeOf = async (contestant: Contestant): Promise<Outcome> => {
       try {
-        const attempt = await ask(contestant, task, this.suite.timeout, signal);
+        if (attempts) {
+          const { passed, flag } = await attempts.make((turn) =>
+            ask(contestant, turn, timeout, signal),
+          );
+          return flag ? { passed, error: describeFlag(flag) } : { passed };
+        }
+        const attempt = await ask(contestant, task, timeout, signal);
         const key = JSON.stringify(attempt);
         if (!grades.has(key)) grades.set(key, grade(task, attempt, graders, signal));
         return { passed: await grades.get(key)! };

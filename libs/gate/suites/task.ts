@@ -3,6 +3,7 @@ import { describeError } from '../../errors/errors.js';
 import { hintFor } from '../../errors/spelling.js';
 import { staysInside } from '../../sandbox/scratch.js';
 import { timeLimit } from '../../sandbox/settings.js';
+import { featureShape } from '../../tasks/feature.js';
 
 /** A misspelt field would make a task test less than its author thinks, so it is refused. */
 function fields<Shape extends z.ZodRawShape>(shape: Shape) {
@@ -82,6 +83,7 @@ export const taskSchema = fields({
   match: match.optional(),
   command: command.optional(),
   judge: fields({ criterion: text, reference: text.optional() }).optional(),
+  feature: fields(featureShape).optional(),
   metadata: z.unknown().optional(),
 })
   .refine((task) => given(task.prompt, task.messages) === 1, 'needs either prompt or messages')
@@ -90,9 +92,15 @@ export const taskSchema = fields({
     ({ match, tools }) => !match?.tool || tools?.some((one) => one.function.name === match.tool),
     'match.tool must name one of its tools',
   )
-  .refine((task) => given(task.match, task.command, task.judge) > 0, {
+  .refine((task) => given(task.match, task.command, task.judge, task.feature) > 0, {
     error: 'needs a grader: match, command or judge',
-  });
+  })
+  .refine(
+    (task) => !task.feature || given(task.match, task.command, task.judge, task.tools) === 0,
+    {
+      error: 'a feature brings its own tools and grader',
+    },
+  );
 
 export type Task = z.output<typeof taskSchema> & { id: string };
 

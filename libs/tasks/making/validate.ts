@@ -1,0 +1,72 @@
+import { isDeepStrictEqual } from 'node:util';
+import { InputError } from '../../errors/errors.js';
+import { withEmptyBody, withoutFeature, type Body } from '../feature.js';
+import { REPORT, type Snapshot } from '../snapshot.js';
+
+const BASELINE_RUNS = 3;
+
+export interface Baseline {
+  /** Those that passed every time. */
+  tests: string[];
+  flaky: string[];
+  failing: string[];
+  slowestMs: number;
+}
+
+/** Runs the original a few times. Throws an `InputError` if no test can be relied on. */
+export async function baselineOf(snapshot: Snapshot, signal: AbortSignal): Promise<Baseline> {
+  const passes = new Map<string, number>();
+  let slowestMs = 0;
+  for (let round = 0; round < BASELINE_RUNS; round++) {
+    const began = performance.now();
+    const { results, exceeded, output } = await snapshot.test({}, signal);
+    slowestMs = Math.max(slowestMs, performance.now() - began);
+    if (exceeded) throw new InputError('the tests did not end in time: raise --timeout');
+    for (const [name, passed] of results)
+      passes.set(name, (passes.get(name) ?? 0) + Number(passed));
+    if ([...passes.values()].some((count) => count > round)) continue;
+    const fault =
+      results.size > 0
+        ? 'no test passes reliably'
+        : `the command reported no test. It must print TAP, or write JUnit XML to ${REPORT}`;
+    throw new InputError(
+      `${fault}. It runs in the sandbox, on a copy with no build output: list its toolchain in ` +
+        'sandbox.read_only, and any ignored file that it needs in --keep.\n' +
+        `$ ${snapshot.manifest.command}\n${output.trim().slice(-1500)}`,
+    );
+  }
+  const named = (test: (count: number) => boolean): string[] =>
+    [...passes].flatMap(([name, count]) => (test(count) ? [name] : []));
+  return {
+    tests: named((count) => count === BASELINE_RUNS),
+    flaky: named((count) => count > 0 && count < BASELINE_RUNS),
+    failing: named((count) => count === 0),
+    slowestMs,
+  };
+}
+
+export type Flaw = 'untested' | 'trivial' | 'breaks_most' | 'hangs' | 'flaky';
+
+/** The tests that fail each time that the body is deleted, and pass once it is restored. */
+export async function validate(
+  snapshot: Snapshot,
+  body: Body,
+  signal: AbortSignal,
+): Promise<string[] | Flaw> {
+  const original = await snapshot.read(body.path);
+  const failing = async (text: string): Promise<string[] | null> => {
+    const run = await snapshot.test({ [body.path]: text }, signal);
+    return run.exceeded ? null : snapshot.failedIn(run);
+  };
+  const deleted = withoutFeature(original, body);
+  const fails = await failing(deleted);
+  if (!fails) return 'hangs';
+  if (fails.length === 0) return 'untested';
+  if (fails.length > snapshot.manifest.tests.length / 2) return 'breaks_most';
+  // Tests that only need it not to throw would pay for deleting the stub.
+  const emptied = await failing(withEmptyBody(original, body));
+  if (emptied?.length === 0) return 'trivial';
+  const isSteady =
+    (await failing(original))?.length === 0 && isDeepStrictEqual(await failing(deleted), fails);
+  return isSteady ? fails : 'flaky';
+}

@@ -1,0 +1,5 @@
+/** Begins the id of each group, which is its conversation's too. */
+export const GROUP_PREFIX = 'onpolicy-task-';
+
+/** An SQL condition that leaves out the evaluator's attempts, and no client's synthetic episodes. */
+export const NO_ATTEMPT = `NOT startsWith(conversation_id, '${GROUP_PREFIX}')`;
