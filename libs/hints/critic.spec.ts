@@ -18,10 +18,13 @@ async function hear(...replies: ChatReply[]) {
   return { hints: hints.map(({ inference_id, text }) => [inference_id, text]), warnings };
 }
 
-const GOOD = 'Here: {"step": "2", "hint": " Use {}. "}.';
+const GOOD = String.raw`Here: {"step": "2", "hint": " Use {}\ud800 "}.`;
 
 it('reads a step and its hint, or that none was at fault', async () => {
-  expect(await hear(GOOD, '{"step": null}')).toEqual({ hints: [['b', 'Use {}.']], warnings: [] });
+  expect(await hear(GOOD, '{"step": null}')).toEqual({
+    hints: [['b', 'Use {}\uFFFD']],
+    warnings: [],
+  });
 });
 
 it.each([

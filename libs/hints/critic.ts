@@ -71,5 +71,7 @@ function hintsIn(answer: string, inferenceIds: readonly string[]): Hint[] {
   const { data } = verdict.safeParse(json);
   const inference_id = data && inferenceIds[data.step - 1];
   if (!inference_id) throw new ChatFailure('did not answer with one of the steps and a hint');
-  return [{ inference_id, source: 'critic', signal_id: null, text: clip(data.hint, LONGEST_HINT) }];
+  // The warehouse would refuse half of a surrogate pair, and with it the whole batch.
+  const text = clip(data.hint.toWellFormed(), LONGEST_HINT);
+  return [{ inference_id, source: 'critic', signal_id: null, text }];
 }
