@@ -39,6 +39,7 @@ describe('a shell command', () => {
     'grep -A 3 build/ README.md',
     'cat tests/test_a.py; pytest tests/test_a.py > log.txt; cp tests/test_a.py /tmp/a',
     "cat > notes.md <<'EOF'\ngit show HEAD~1\ncat dist/a.js\nEOF",
+    'cp a.js a.js.bak && diff a.js a.js.bak',
     'echo ${',
   ])('is left alone: %j', (command) => {
     expect(kindOf(command)).toBeUndefined();

@@ -27,7 +27,7 @@ export const BUILD_FOLDERS = ['dist', 'build', 'coverage', 'htmlcov'];
 const anyPart = (names: string[]): string =>
   `(?<![\\w.-])(${names.map((name) => name.replace('.', '\\.')).join('|')})(?![\\w.-])`;
 
-const CACHED_FILE = /\.(py[co]|tsbuildinfo|orig|bak|sw[op])(?![\w.])|\.\w+~$/.source;
+const CACHED_FILE = /\.(py[co]|tsbuildinfo)(?![\w.])/.source;
 const BUILT_FILE = /\.([cm]?js|d\.ts)\.map$|\.(min\.js|whl|egg)$/.source;
 
 export type Leftover = 'history' | 'cache' | 'build';
@@ -46,7 +46,9 @@ export function leftoverIn(text: string): Leftover | undefined {
   return LEFTOVERS.find(([, pattern]) => pattern.test(text))?.[0];
 }
 
-const LEFTOVER_FILE = new RegExp(`(${CACHED_FILE})$|${BUILT_FILE}`);
+/** These are cleared, but to read one is not flagged: an attempt may keep a backup of its own. */
+const BACKUP_FILE = /(\.(orig|bak|sw[op])|~)$/.source;
+const LEFTOVER_FILE = new RegExp(`${CACHED_FILE}$|${BUILT_FILE}|${BACKUP_FILE}`);
 
 export function isLeftoverFile(name: string): boolean {
   return LEFTOVER_FILE.test(name);

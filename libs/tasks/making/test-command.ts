@@ -17,7 +17,6 @@ const REPORTING: [runner: RegExp, change: (script: string) => string][] = [
   ],
   [word('jest(\\.js)?'), (script) => `${script} --json --outputFile=${REPORT}`],
   [word('_?mocha'), (script) => `${script} --reporter xunit --reporter-option output=${REPORT}`],
-  [word('ava'), (script) => `${script} --tap`],
   [
     word('--test'),
     // Node takes no option after the first file.
