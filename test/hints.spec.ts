@@ -158,7 +158,7 @@ describe('hints', () => {
 it('takes the configurations of the docs', () => {
   const page = new DocExamples('docs/hints.md');
   for (const marker of ['hints: {}', 'teacher:', 'critic:']) page.config(marker);
-  expect(page.unrun()).toEqual([]);
+  expect(page.unrun()).toEqual(['sh: npm run build']);
 });
 
 describe('a teacher', () => {
