@@ -12,7 +12,7 @@ import type { EventInput } from '../../libs/events/input.js';
 import type { Hinter } from '../../libs/hints/hinter.js';
 import { connect } from '../../libs/warehouse/warehouse.js';
 import { startPipeline } from '../../services/runtime/pipeline.js';
-import type { Defer } from '../../services/runtime/stores.js';
+import type { Defer } from '../../services/runtime/closers.js';
 
 /** Takes the episodes that one checkpoint served, and gives the path of their batch. */
 export type Batcher = (events: EventInput[], checkpoint: string) => Promise<string>;

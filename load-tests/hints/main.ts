@@ -13,7 +13,7 @@ import { Policy } from '../../libs/training/policy.js';
 import { trainingSettings } from '../../libs/training/settings.js';
 import { teach } from '../../libs/training/teacher.js';
 import { hintReportOf, startFrom, update } from '../../libs/training/update.js';
-import { closers } from '../../services/runtime/stores.js';
+import { closers } from '../../services/runtime/closers.js';
 import { startBatcher } from './batches.js';
 import { Caller, eventsOf, MODEL, tally, type Call } from './caller.js';
 import { drawRequest, SPLITS, type Split } from './requests.js';
