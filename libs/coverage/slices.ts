@@ -16,7 +16,7 @@ export interface Scope {
 }
 
 /** Episodes that say nothing of what clients report as things stand. */
-const LEFT_OUT = `source != 'live' OR in_excluded_period
+const LEFT_OUT = `source IN ('import', 'synthetic') OR in_excluded_period
   OR ifNull(excluded_reason, '') IN ('upstream_error', 'cancelled')`;
 
 const IN_SCOPE = `policy = {policy:String}
