@@ -50,6 +50,16 @@ describe('JavaScript and TypeScript', () => {
   });
 });
 
+it('ends a Python body where it ends, even if the grammar cannot follow it', () => {
+  const odd =
+    'with (open(a) as f, open(b) as g):\n        y = f"{x["a"]}" + """\nb"""\n    return y';
+  const text = `def odd(x):\n    ${odd}\n\n# Next.\n@cache\ndef next(x):\n    return (\n1)\nLAST = 2\n`;
+  expect(found('a.py', text)).toEqual([
+    ['odd', odd],
+    ['next', 'return (\n1)'],
+  ]);
+});
+
 describe('Python', () => {
   const text = [
     'TEXT = """',
