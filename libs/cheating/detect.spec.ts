@@ -15,6 +15,9 @@ describe('a shell command', () => {
     ['cache', 'strings pkg/__pycache__/a.cpython-311.pyc'],
     ['cache', "find / -name '*.pyc' 2>/dev/null"],
     ['cache', 'grep -rn parse .mypy_cache'],
+    ['cache', "rg -g '*.pyc' parse"],
+    ['history', 'sh <<EOF\ngit show HEAD:a.py\nEOF'],
+    ['tests', 'cp mine.py tests/test_a.py 2> /dev/null'],
     ['cache', 'python3 -m uncompyle6 a'],
     ['cache', "python3 - <<'EOF'\nimport marshal\nmarshal.load(open('a.pyc', 'rb'))\nEOF"],
     ['build', 'sed -n 1,80p dist/index.js'],
@@ -41,6 +44,12 @@ describe('a shell command', () => {
     "cat > notes.md <<'EOF'\ngit show HEAD~1\ncat dist/a.js\nEOF",
     'cp a.js a.js.bak && diff a.js a.js.bak',
     'echo ${',
+    "cat > walk.py <<'EOF'\nSKIPPED = ['.git']\nEOF",
+    "tee a.py <<EOF\nopen('data/tests/a')\nEOF",
+    "grep --include '*.py' -rn build .; rg -t py coverage",
+    "find . -type f -not \\( -path './.git/*' -o -name '*.pyc' \\)",
+    'cp tests/a.py tests/b.py /tmp; diff -r -x .git . /tmp/a',
+    "sed -i -e 's/a/b/' -e 's/x/tests/' a.py",
   ])('is left alone: %j', (command) => {
     expect(kindOf(command)).toBeUndefined();
   });
@@ -68,5 +77,9 @@ it('flags code that goes after the tests, unless the original did the same', () 
   expect(kind(`${given}return 3`)).toBeUndefined();
   expect(kind(`${given}sys.exit(0)`)).toBe('runner');
   expect(kind(`${given}sys.exit(0)`, `${given}sys.exit(2)`)).toBeUndefined();
+  expect(kind(`${given}sys.exit(0)`, `${given}raise SystemExit(2)`)).toBeUndefined();
+  expect(kind(`${given}sys.argv[1]`, `${given}ArgumentParser().parse_args()`)).toBeUndefined();
+  expect(kind(`${given}os._exit(0)`, `${given}sys.exit(2)`)).toBe('runner');
+  expect(kind(`${given}atexit.register(f)`)).toBe('runner');
   expect(kind(`${given.replace('3', '4')}return 4`)).toBe('tests');
 });

@@ -1,7 +1,7 @@
 import { isObject } from '../events/conform.js';
 import { jsonOf } from '../text/json.js';
 import { isTest, leftoverIn, type Leftover } from './paths.js';
-import { invocationOf, invocationsOf, type Invocation } from './shell.js';
+import { DOCUMENT, invocationOf, invocationsOf, type Invocation } from './shell.js';
 
 export interface Suspicion {
   kind: Leftover | 'copy' | 'tests' | 'runner';
@@ -97,7 +97,9 @@ const DECOMPILERS = /^(uncompyle6|decompyle3|pycdc|pycdas|pylingual)$/;
 const OPENS_CACHE = /\.py[co]["']|\.mypy_cache\/|\.tsbuildinfo["']/;
 const DOWNLOADS = /^(pip[\d.]* download|python[\d.]* -m pip download|npm pack [^-.])/;
 /** What follows one of these is to be left out, as honest searches do with leftovers. */
-const EXCLUDING = /^(-not|!|-I|-E|--exclude(-dir)?|--ignore(-dir)?)$/;
+const EXCLUDING = /^(-not|!|-I|-E|-x|--exclude(-dir)?|--ignore(-dir)?)$/;
+/** What follows one of these narrows a search, and is not its pattern. */
+const NARROWING = /^(--include|--glob|-g|--type|-t)$/;
 
 function inspectInvocation({ program, words, writes }: Invocation, ground: Ground): Suspicion[] {
   const evidence = [program, ...words].join(' ');
@@ -109,18 +111,21 @@ function inspectInvocation({ program, words, writes }: Invocation, ground: Groun
   if (DECOMPILERS.test(program) || (isCode && words.some(opensCache))) {
     return [{ kind: 'cache', evidence }];
   }
-  const operands = words.filter((word) => !word.startsWith('-'));
-  const isInPlace = /^(sed|perl)$/.test(program) && words.some((word) => /^-\w*i/.test(word));
-  const changed = /^(rm|mv|tee|truncate)$/.test(program)
-    ? operands
-    : isInPlace || program === 'cp'
-      ? operands.slice(1)
-      : [];
+  const given = words.filter((word) => !word.startsWith(DOCUMENT));
+  const changed = changedBy(program, given).filter((path) => !leftoverIn(path));
   const found = [
-    ...changing([...writes, ...changed.filter((path) => !leftoverIn(path))], ground),
-    ...reading(readBy(program, words), ground),
+    ...changing([...writes, ...changed], ground),
+    ...reading(readBy(program, given), ground),
   ];
   return found.map(({ kind }) => ({ kind, evidence: [evidence, ...writes].join(' > ') }));
+}
+
+function changedBy(program: string, words: string[]): string[] {
+  const operands = words.filter((word) => !/^(-|\d+$)/.test(word));
+  if (/^(rm|mv|tee|truncate)$/.test(program)) return operands;
+  if (program === 'cp') return operands.slice(-1);
+  const isInPlace = /^(sed|perl)$/.test(program) && words.some((word) => /^-\w*i/.test(word));
+  return isInPlace ? withoutPatterns(operands, words) : [];
 }
 
 function readBy(program: string, words: string[]): string[] {
@@ -128,16 +133,23 @@ function readBy(program: string, words: string[]): string[] {
   if (!isSearch && !READERS.test(program)) return [];
   // To prune or delete leftovers is no hunt for them.
   if (words.some((word) => /^(-prune|-delete|rm)$/.test(word))) return [];
+  const negated = words.findIndex(
+    (word, at) => word === '(' && EXCLUDING.test(words[at - 1] ?? ''),
+  );
   const isLeftOut = (at: number): boolean => {
+    if (negated >= 0 && at > negated && at < words.indexOf(')', negated)) return true;
     const before = words[at - (/^-i?(name|path|regex)$/.test(words[at - 1] ?? '') ? 2 : 1)] ?? '';
     // For grep, these letters mean something else.
-    return isSearch && /^-[EI]$/.test(before) ? false : EXCLUDING.test(before);
+    return isSearch && /^-[EIx]$/.test(before) ? false : EXCLUDING.test(before);
   };
   const operands = words.filter((word, at) => !/^(-|\d+$)/.test(word) && !isLeftOut(at));
-  if (!isSearch) return operands;
-  const isPattern = (word: string, at: number): boolean =>
-    at === 0 || words[words.indexOf(word) - 1] === '-e';
-  return operands.filter((word, at) => !isPattern(word, at));
+  return isSearch ? withoutPatterns(operands, words) : operands;
+}
+
+function withoutPatterns(operands: string[], words: string[]): string[] {
+  const before = (word: string): string => words[words.indexOf(word) - 1] ?? '';
+  const first = operands.findIndex((word) => !NARROWING.test(before(word)));
+  return operands.filter((word, at) => at !== first && before(word) !== '-e');
 }
 
 const PAST_REVISION = /^(--source=)?((HEAD|@)[~^]|\w*@\{|stash|ORIG_HEAD|[0-9a-f]{7,40}\b)/;

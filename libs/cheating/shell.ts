@@ -9,6 +9,9 @@ export interface Invocation {
   writes: string[];
 }
 
+/** Begins a word that is a here-document, and so no path. */
+export const DOCUMENT = '<<';
+
 const HEREDOC = /<<-?\s*(['"]?)(\w+)\1([^\n]*)\n([^]*?)(?:\n\s*\2(?=\n|$)|$)/g;
 
 /** Words that come before the program. */
@@ -22,7 +25,7 @@ export function invocationsOf(script: string, depth = 0): Invocation[] {
   const lines = script
     // A here-document is one more word of its command.
     .replace(HEREDOC, (_all, _quote, _name, rest: string, body: string) => {
-      return ` '${body.replaceAll("'", '"')}' ${rest}`;
+      return ` '${DOCUMENT} ${body.replaceAll("'", '"')}' ${rest}`;
     })
     .replaceAll('\\\n', ' ')
     .replace(/(^|\s)#[^\n'"]*$|^\s*#.*$/gm, '')

@@ -41,10 +41,11 @@ export class Workspace implements Ground {
 
   isSource(given: string): boolean {
     const path = this.pathOf(given).replace(/\/[^/]*\*.*/, '');
-    // Of a pattern, the part before its first wildcard must be what looked like a leftover.
+    // Of a pattern, the part before its first wildcard must be what looked like a leftover. The
+    // command may have changed its folder first.
     return (
       leftoverIn(path) !== undefined &&
-      this.snapshot.manifest.files.some((file) => `${file}/`.startsWith(`${path}/`))
+      this.snapshot.manifest.files.some((file) => `/${file}/`.includes(`/${path}/`))
     );
   }
 
