@@ -9,6 +9,7 @@ import { decide } from '../release/decide.js';
 import type { ReleaseEvent } from '../release/release.js';
 import { Releases } from '../release/releases.js';
 import type { RewardSettings } from '../rewards/settings.js';
+import { countForBatch } from '../tasks/rollouts/quota.js';
 import { EmbeddedWarehouse } from '../warehouse/embedded.js';
 import { select } from '../warehouse/select.js';
 import { Sealer } from './sealer.js';
@@ -162,6 +163,20 @@ describe('a batch', () => {
     expect((await sealAt(3))!.map((row): unknown => row.advantage)).toEqual([
       0.5, 0.5, -0.5, -0.5, 0, 0,
     ]);
+
+    // A full batch would drop an attempt that so many of the users' episodes have followed.
+    await pipeline.send(4, ...completion('early', 'accepted', attempt));
+    for (const time of [5, 6, 7]) await pipeline.send(time, ...completion(`b${time}`, 'accepted'));
+    await pipeline.runUntil(8);
+    await pipeline.copy(warehouse);
+    const policy = pipeline.config.policies.get('tab')!;
+    const countUpTo = async (max_episodes: number) =>
+      countForBatch(await warehouse.client(), releases.of('tab'), {
+        ...policy,
+        batch: { ...policy.batch, max_episodes },
+      });
+    expect(await countUpTo(6)).toMatchObject({ synthetic: 1, others: 3 });
+    expect(await countUpTo(4)).toMatchObject({ synthetic: 0, others: 2 });
   });
 
   it('waits for a slow episode of its cohort, so that quick feedback gains no edge', async () => {

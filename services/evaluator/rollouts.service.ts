@@ -10,7 +10,7 @@ import { holdOf, isTrained } from '../../libs/release/release.js';
 import { Releases } from '../../libs/release/releases.js';
 import { sandboxOf } from '../../libs/sandbox/configured.js';
 import { Fleet } from '../../libs/serving/fleet.js';
-import { countSinceBatch, shortfallOf } from '../../libs/tasks/rollouts/quota.js';
+import { countForBatch, shortfallOf } from '../../libs/tasks/rollouts/quota.js';
 import { Rollouts } from '../../libs/tasks/rollouts/rollouts.js';
 import { shareOf } from '../../libs/tasks/rollouts/settings.js';
 import { Warehouse } from '../../libs/warehouse/warehouse.js';
@@ -56,7 +56,7 @@ export class RolloutsService implements OnModuleInit {
     }
     const counted = releases.of(policy.name);
     let missing = shortfallOf(
-      await countSinceBatch(await this.warehouse.client(), counted),
+      await countForBatch(await this.warehouse.client(), counted, policy),
       policy,
     );
     if (missing <= 0) return pause(IDLE_MS, signal);
