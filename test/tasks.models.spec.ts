@@ -77,6 +77,14 @@ it('mixes grouped attempts into a batch at their share, and they change a checkp
   expect((await trainer.event('checkpoint_published')).kl).toBeGreaterThan(0);
 });
 
+it("counts attempts in the ledger, and in none of the users' figures", async () => {
+  const [totals] = await pipeline.query(`SELECT
+    (SELECT sum(episodes) FROM ledger WHERE policy = 'tab') AS ledger,
+    (SELECT sum(episodes) FROM checkpoint_metrics WHERE policy = 'tab') AS metrics`);
+  expect(totals).toEqual({ ledger: 160, metrics: 32 });
+  expect(await pipeline.client.rescore({ policy: 'tab' })).toMatchObject([{ episodes: 32 }]);
+});
+
 it("reports on users' tool calls", async () => {
   const call = (id: string, command: string) =>
     signal('tool_call', 'a', { id, name: 'bash', status: 'ok', input: { command } });

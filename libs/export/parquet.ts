@@ -5,6 +5,7 @@ import { join, resolve } from 'node:path';
 import { batchRows } from '../batches/parquet.js';
 import { Worker } from '../processes/worker.js';
 import { literal } from '../warehouse/literal.js';
+import { NO_ATTEMPT } from '../tasks/rollouts/groups.js';
 import { pages, type Reading } from './pages.js';
 import type { ParquetWriter } from './parquet-writer.js';
 import { judged, kept } from './selection.js';
@@ -21,7 +22,8 @@ const SIZE = '13 * (prompt_length + length(completion_tokens))';
 export async function exportParquet(reading: Reading, folder: string): Promise<string> {
   const { client, tally } = reading;
   const policies = await client.rows<{ policy: string; baseline: number | null; grouped: number }>(`
-    SELECT policy, avgOrNullIf(reward, left_out IS NULL) AS baseline, count(group_id) AS grouped
+    SELECT policy, avgOrNullIf(reward, left_out IS NULL AND ${NO_ATTEMPT}) AS baseline,
+      count(group_id) AS grouped
     FROM (${judged(reading.selection)}) GROUP BY policy ORDER BY policy`);
 
   for (const { policy, baseline, grouped } of policies) {

@@ -1,5 +1,6 @@
 import type { PolicyDefined, Reward } from '../records/types.js';
 import { reward } from '../rewards/reward.js';
+import { isAttempt } from '../tasks/rollouts/groups.js';
 import { Comparison, isSame, type Rescored } from './comparison.js';
 import type { Recalled } from './recall.js';
 
@@ -26,6 +27,8 @@ export async function rescore(
     rescoring.signal?.throwIfAborted();
     const revised: Reward[] = [];
     for (const { newest, episode, lateEvents } of page) {
+      // A definition without the tasks' terms would pay a cheat as much as a pass.
+      if (isAttempt(newest)) continue;
       if (!episode) {
         incomplete++;
         continue;
