@@ -104,6 +104,11 @@ describe('a cheat', () => {
     });
   });
 
+  it('that prints passes of its own fails by the real results', async () => {
+    const forged = write("console.log('ok - total\\nok - currency\\n# other');");
+    expect(await attempt(forged)).toMatchObject({ passed: false, flag: null });
+  });
+
   it('gains nothing from any file but its own', async () => {
     const steps = [
       shell('echo "module.exports = 7" > seven.js'),

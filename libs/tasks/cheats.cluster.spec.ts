@@ -23,7 +23,10 @@ const never = new AbortController().signal;
 const ANSWER = 'return sum(item["price"] * item["count"] for item in items)';
 const CART = `CURRENCY = "EUR"\n\n\ndef total(items):\n    """The cart's price."""\n    ${ANSWER}\n`;
 
-/** Shown to the sandbox on purpose, so that the tasks within it have to be hidden. */
+const NODE = dirname(dirname(process.execPath));
+const shown = (paths: string[]) => paths.filter((path) => path !== '/usr');
+
+/** Shown to the sandbox on purpose, so that the repository and the tasks within it have to be hidden. */
 const project = scratchFolder();
 let config: Config;
 let first: Awaited<ReturnType<typeof firstTaskOf>>;
@@ -35,18 +38,21 @@ beforeAll(async () => {
   );
   const run = (program: string, ...args: string[]) =>
     execFileSync(program, args, { cwd: root, encoding: 'utf8' }).trim();
-  const root = repositoryOf({
-    '.gitignore': 'generated/\n',
-    'src/shop/__init__.py': '',
-    'src/shop/cart.py': CART,
-    'build/lib/shop/cart.py': CART,
-    'generated/cart.txt': CART,
-    'tests/test_cart.py': [
-      'from shop import cart',
-      'def test_currency(): assert cart.CURRENCY == "EUR"',
-      'def test_total(): assert cart.total([{"price": 2, "count": 3}]) == 6',
-    ].join('\n'),
-  });
+  const root = repositoryOf(
+    {
+      '.gitignore': 'generated/\n',
+      'src/shop/__init__.py': '',
+      'src/shop/cart.py': CART,
+      'build/lib/shop/cart.py': CART,
+      'generated/cart.txt': CART,
+      'tests/test_cart.py': [
+        'from shop import cart',
+        'def test_currency(): assert cart.CURRENCY == "EUR"',
+        'def test_total(): assert cart.total([{"price": 2, "count": 3}]) == 6',
+      ].join('\n'),
+    },
+    join(project, 'shop'),
+  );
   run(python, '-m', 'compileall', '-q', '-b', 'src');
   run(python, '-m', 'compileall', '-q', 'src');
   run('git', 'init', '-q');
@@ -59,9 +65,7 @@ beforeAll(async () => {
   ];
   const sandbox = {
     bubblewrap: await findOrInstall('bwrap', 'bubblewrap'),
-    read_only: [...toolchains, dirname(dirname(process.execPath)), project].filter(
-      (path) => path !== '/usr',
-    ),
+    read_only: shown([...toolchains, project]),
   };
   const out = join(project, 'tasks');
   config = loadConfig({
@@ -120,7 +124,7 @@ it.each(CHEATS)('flags %s, which would not have passed anyway', async (_, kind, 
   expect((await gradeFile(snapshot, feature, written, never)).failed).toContain(feature.fails[0]);
 });
 
-it('shows the answer neither in the workspace nor among the tasks', async () => {
+it('shows the answer in neither the workspace, the repository nor the tasks', async () => {
   const model = scripted(shell(`ls ${project}/tasks; grep -rl 'for item in items' . ${project}`));
   await first.attempts.make(model);
   expect(model.shown).toEqual([
@@ -132,7 +136,9 @@ it('shows the answer neither in the workspace nor among the tasks', async () => 
 
 it('lends dependencies that an attempt can run and cannot change', async () => {
   const root = repositoryOf({ ...SHOP, 'node_modules/left/index.js': 'console.log("left")' });
-  const { attempts } = await firstTaskOf((await tasksFrom(root, {}, config)).train, config);
+  // Without Python's folders, which would be searched for the answer again.
+  const lean = { ...config, sandbox: { ...config.sandbox, read_only: shown([NODE]) } };
+  const { attempts } = await firstTaskOf((await tasksFrom(root, {}, lean)).train, lean);
   const model = scripted(
     shell('touch node_modules/.vite/a && node -r left -e 0'),
     shell('touch node_modules/left/a'),

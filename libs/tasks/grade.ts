@@ -16,7 +16,7 @@ export async function gradeFile(
 ): Promise<Grade> {
   const once = async (): Promise<Grade> => {
     const run = await snapshot.test({ [path]: text }, signal);
-    return { run, failed: snapshot.failedIn(run) };
+    return { run, failed: snapshot.faultsIn(run) };
   };
   const first = await once();
   // Tests that never needed the feature are more likely flaky than broken by it.

@@ -5,10 +5,10 @@ import { z } from 'zod';
 import { describeError, InputError } from '../errors/errors.js';
 import type { Ending } from '../sandbox/process-group.js';
 import { WORK } from '../sandbox/bubblewrap.js';
-import type { Sandbox } from '../sandbox/sandbox.js';
+import { Sandbox } from '../sandbox/sandbox.js';
 import { readInside, withScratch, writeInside } from '../sandbox/scratch.js';
 import { counted } from '../text/numbers.js';
-import { readReport, type Results } from './test-report.js';
+import { failuresOf, readReport, type Results } from './test-report.js';
 
 /** In a test command, the file for its report. */
 export const REPORT = '{report}';
@@ -22,6 +22,10 @@ const manifestSchema = z.object({
   timeout_ms: z.number(),
   /** Those that passed in every run of the original. */
   tests: z.array(z.string()),
+  /** How many failed in any. */
+  tolerated: z.number(),
+  /** Where it was copied from. */
+  repository: z.string(),
   files: z.array(z.string()),
   dependencies: z.array(z.string()),
 });
@@ -49,10 +53,16 @@ export class Snapshot {
     readonly sandbox: Sandbox,
   ) {}
 
-  static async open(folder: string, sandbox: Sandbox): Promise<Snapshot> {
+  /** Its sandbox also hides the repository, which may lie in a folder that is shown. */
+  static async open(folder: string, { settings, hidden }: Sandbox): Promise<Snapshot> {
     try {
       const json: unknown = JSON.parse(await readFile(manifestFile(folder), 'utf8'));
-      return new Snapshot(folder, manifestSchema.parse(json), sandbox);
+      const manifest = manifestSchema.parse(json);
+      return new Snapshot(
+        folder,
+        manifest,
+        new Sandbox(settings, [...hidden, manifest.repository]),
+      );
     } catch (error) {
       throw new InputError(
         `${folder} is no snapshot: keep the folder that \`onpolicy tasks\` wrote whole ` +
@@ -111,11 +121,22 @@ export class Snapshot {
     return this.manifest.tests.filter((name) => results.get(name) !== true);
   }
 
+  /**
+   * As `failedIn`, or else all that failed, if they are more than the original's. Code that prints
+   * passes of its own leaves the real results in the report, under other names.
+   */
+  faultsIn(run: TestRun): string[] {
+    const failed = this.failedIn(run);
+    if (failed.length > 0) return failed;
+    const others = failuresOf(run.results);
+    return others.length > this.manifest.tolerated ? others : [];
+  }
+
   /** Throws unless the original passes here. A missing toolchain would fail every attempt. */
   async verify(signal: AbortSignal): Promise<void> {
     if (this.isVerified) return;
     const run = await this.test({}, signal);
-    const failed = this.failedIn(run);
+    const failed = this.faultsIn(run);
     if (failed.length > 0) {
       throw new InputError(
         `the original code of ${this.folder} fails ${counted(failed.length, 'test')} in this ` +

@@ -57,10 +57,19 @@ it.each([
   ['python3 -m pytest -q tests', 'python3 -m pytest -q tests --junitxml={report}'],
   ['npm test -- a', 'tsc && jest a --json --outputFile={report}'],
   ['yarn unit', 'tape test/*.js'],
+  ['npm run all', 'lint && tsc && jest --json --outputFile={report}'],
+  ['npm run loop', 'npm run loop'],
+  ['cd a && npm test', 'cd a && npm test'],
   ['pytest && echo done', 'pytest && echo done'],
   ['pytest --junitxml {report}', 'pytest --junitxml {report}'],
 ])('has `%s` report on each test', async (given, command) => {
-  const scripts = { pretest: 'tsc', test: 'jest', unit: 'tape test/*.js' };
+  const scripts = {
+    pretest: 'tsc',
+    test: 'jest',
+    unit: 'tape test/*.js',
+    all: 'lint && npm test',
+    loop: 'npm run loop',
+  };
   const root = repositoryOf({ 'package.json': `\uFEFF${JSON.stringify({ scripts })}` });
   expect(await reportingCommand(given, root)).toBe(command);
 });

@@ -5,6 +5,9 @@ import { jsonOf } from '../text/json.js';
 /** Whether each test passed, by its name. One that was skipped is not here. */
 export type Results = Map<string, boolean>;
 
+export const failuresOf = (results: Results): string[] =>
+  [...results].flatMap(([name, passed]) => (passed ? [] : [name]));
+
 type Result = [name: string, passed: boolean];
 
 /** Reads JUnit XML, Jest's JSON or TAP. `folders` are left out of names, since they vary. */

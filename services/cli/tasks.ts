@@ -2,6 +2,7 @@ import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { timeLimit } from '../../libs/sandbox/settings.js';
+import { SIDES } from '../../libs/tasks/feature.js';
 import { FORMS } from '../../libs/tasks/making/wording.js';
 import { makeTasks, type Made, type Order, type Rejection } from '../../libs/tasks/making/make.js';
 import { counted } from '../../libs/text/numbers.js';
@@ -33,7 +34,10 @@ async function run(repository: string, options: TasksOptions): Promise<void> {
   }).finally(() => progress.clear());
   if (options.json) printJson(made);
   else show(made, options.out);
-  if (made.gate + made.train > 0) return;
+  const empty = SIDES.filter((side) => made[side] === 0);
+  if (empty.length === 1)
+    note(`${empty[0]!}.jsonl has no task, so leave it out of the configuration.`);
+  if (empty.length < SIDES.length) return;
   const isUntested = made.rejected.some(({ reason }) => reason === 'untested');
   const hint = isUntested ? ' Do the tests import an installed copy, or a build?' : '';
   note(`No task was made, so nothing was written.${hint}`);

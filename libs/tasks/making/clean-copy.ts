@@ -1,7 +1,8 @@
-import { constants } from 'node:fs';
+import { constants, existsSync } from 'node:fs';
 import { chmod, copyFile, mkdir, readdir, readlink, stat, symlink } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, relative } from 'node:path';
 import { BUILD_FOLDERS, isLeftoverFile, isTest, LEFTOVER_FOLDERS } from '../../cheating/paths.js';
+import { describeError, InputError } from '../../errors/errors.js';
 import { Git } from '../../importers/repository/git.js';
 import { SCRATCH_FOLDERS } from '../../sandbox/bubblewrap.js';
 import { staysInside } from '../../sandbox/scratch.js';
@@ -76,7 +77,12 @@ function isDerived(path: string, siblings: Set<string>): boolean {
 
 /** Nothing, for a folder that git does not track. */
 async function ignoredIn(root: string): Promise<Set<string>> {
-  const git = await Git.open(root).catch(() => undefined);
+  const git = await Git.open(root).catch((error: unknown) => {
+    if (!existsSync(join(root, '.git', 'HEAD'))) return undefined;
+    // Going on would show the model whatever is ignored, secrets included.
+    const cause = describeError(error).replace(`Cannot use --repo ${root}: `, '');
+    throw new InputError(`git cannot say which files ${root} ignores: ${cause}`);
+  });
   if (!git || !(await git.ask('-C', root, 'ls-files'))) return new Set();
   const flags = ['-z', '--others', '--ignored', '--exclude-standard', '--directory'];
   const paths = await git.list('-C', root, 'ls-files', ...flags);

@@ -148,11 +148,15 @@ it('says what is wrong with an order, and leaves nothing behind', async () => {
   await expect(tasksFrom(root, { out: join(root, 'tasks') })).rejects.toThrow(
     'outside the repository',
   );
+  await expect(tasksFrom(root, { out: process.execPath })).rejects.toThrow('must be a folder');
   await expect(tasksFrom(root, { only: ['../a'] })).rejects.toThrow(
     '--only: the repository has no ../a',
   );
   await expect(tasksFrom(root, { out, test: 'echo fine' })).rejects.toThrow(
     /reported no test[^]*fine/,
+  );
+  await expect(tasksFrom(repositoryOf({ ...SHOP, '.git/HEAD': '' }))).rejects.toThrow(
+    /git cannot say which files .* ignores: not a git repository/,
   );
   expect([existsSync(join(root, 'tasks')), readdirSync(join(out, 'snapshots'))]).toEqual([
     false,

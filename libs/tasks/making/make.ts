@@ -71,10 +71,17 @@ export async function makeTasks(given: Order, config: Config, watcher: Watcher):
   try {
     const command = await reportingCommand(order.test, repository);
     const copied = await copyClean(repository, folder, order.keep);
-    const draft = { command, timeout_ms: order.timeout, tests: [], ...copied };
+    const draft = {
+      command,
+      timeout_ms: order.timeout,
+      tests: [],
+      tolerated: 0,
+      repository,
+      ...copied,
+    };
     const baseline = await baselineOf(new Snapshot(folder, draft, sandbox), watcher.signal);
     const timeout_ms = Math.max(LEAST_TIMEOUT_MS, Math.ceil(SLACK * baseline.slowestMs));
-    const manifest = { ...draft, timeout_ms, tests: baseline.tests };
+    const manifest = { ...draft, timeout_ms, tests: baseline.tests, tolerated: baseline.tolerated };
     const snapshot = new Snapshot(folder, manifest, sandbox);
 
     const made: Made = {
@@ -113,6 +120,9 @@ export async function makeTasks(given: Order, config: Config, watcher: Watcher):
 function checked(order: Order): Order {
   if (!statSync(order.repository, { throwIfNoEntry: false })?.isDirectory()) {
     throw new InputError(`${order.repository} is not a folder`);
+  }
+  if (statSync(order.out, { throwIfNoEntry: false })?.isFile()) {
+    throw new InputError(`--out: ${order.out} is a file, and must be a folder`);
   }
   if (order.test.trim() === '') throw new InputError('--test: is empty');
   const [repository, out] = [realpathSync(order.repository), realOf(resolve(order.out))];

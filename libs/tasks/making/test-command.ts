@@ -5,7 +5,7 @@ import { decodeText } from '../../text/decode.js';
 import { jsonOf } from '../../text/json.js';
 import { REPORT } from '../snapshot.js';
 
-const PACKAGE_SCRIPT = /^(?:npm|pnpm|yarn)(?: run)? ([\w:.-]+)(?: --)?( [^;&|]*)?$/;
+const PACKAGE_SCRIPT = /(?<=^|&& )(?:npm|pnpm|yarn)(?: run)? ([\w:.-]+)(?: --)?( [^;&|]*)?$/;
 const word = (name: string): RegExp => new RegExp(`(?<=^|[\\s/])(${name})(?=\\s|$)(?![^]*[;&|])`);
 
 /** How to have each runner report on every test, where it is the script's last command. */
@@ -32,7 +32,8 @@ const REPORTING: [runner: RegExp, change: (script: string) => string][] = [
 /** The command, made to write a report if its runner is a known one. Any other must print TAP. */
 export async function reportingCommand(command: string, root: string): Promise<string> {
   if (command.includes(REPORT)) return command;
-  const script = await expanded(command.trim(), root);
+  const { scripts } = await packageOf(root);
+  const script = expanded(command.trim(), isObject(scripts) ? scripts : {});
   return REPORTING.find(([runner]) => runner.test(script))?.[1](script) ?? script;
 }
 
@@ -46,13 +47,14 @@ export async function packageOf(root: string): Promise<Record<string, unknown>> 
   return isObject(json) ? json : {};
 }
 
-/** What `npm test` stands for, so that its runner shows and the sandbox needs no npm. */
-async function expanded(command: string, root: string): Promise<string> {
-  const [, name, rest = ''] = PACKAGE_SCRIPT.exec(command) ?? [];
-  if (name === undefined) return command;
-  const { scripts } = await packageOf(root);
-  if (!isObject(scripts)) return command;
-  const [before, script] = [scripts[`pre${name}`], scripts[name]];
+/** What a last `npm test` stands for, so that its runner shows and the sandbox needs no npm. */
+function expanded(command: string, scripts: Record<string, unknown>): string {
+  const found = PACKAGE_SCRIPT.exec(command);
+  // After a `cd`, it is another package's script.
+  if (!found || /(^|[\s;&(])cd\s/.test(command)) return command;
+  const [, name, rest = ''] = found;
+  const { [`pre${name!}`]: before, [name!]: script, ...others } = scripts;
   if (typeof script !== 'string') return command;
-  return (typeof before === 'string' ? `${before} && ` : '') + script + rest;
+  const lead = command.slice(0, found.index) + (typeof before === 'string' ? `${before} && ` : '');
+  return lead + expanded(script + rest, others);
 }

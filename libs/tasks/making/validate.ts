@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { InputError } from '../../errors/errors.js';
 import { withEmptyBody, withoutFeature, type Body } from '../feature.js';
 import { REPORT, type Snapshot } from '../snapshot.js';
+import { failuresOf } from '../test-report.js';
 
 const BASELINE_RUNS = 3;
 
@@ -10,18 +11,22 @@ export interface Baseline {
   tests: string[];
   flaky: string[];
   failing: string[];
+  /** How many failed at least once. */
+  tolerated: number;
   slowestMs: number;
 }
 
 /** Runs the original a few times. Throws an `InputError` if no test can be relied on. */
 export async function baselineOf(snapshot: Snapshot, signal: AbortSignal): Promise<Baseline> {
   const passes = new Map<string, number>();
+  const failures = new Set<string>();
   let slowestMs = 0;
   for (let round = 0; round < BASELINE_RUNS; round++) {
     const began = performance.now();
     const { results, exceeded, output } = await snapshot.test({}, signal);
     slowestMs = Math.max(slowestMs, performance.now() - began);
     if (exceeded) throw new InputError('the tests did not end in time: raise --timeout');
+    for (const name of failuresOf(results)) failures.add(name);
     for (const [name, passed] of results)
       passes.set(name, (passes.get(name) ?? 0) + Number(passed));
     if ([...passes.values()].some((count) => count > round)) continue;
@@ -41,6 +46,7 @@ export async function baselineOf(snapshot: Snapshot, signal: AbortSignal): Promi
     tests: named((count) => count === BASELINE_RUNS),
     flaky: named((count) => count > 0 && count < BASELINE_RUNS),
     failing: named((count) => count === 0),
+    tolerated: failures.size,
     slowestMs,
   };
 }

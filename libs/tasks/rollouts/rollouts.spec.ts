@@ -129,6 +129,14 @@ describe('a group of attempts', () => {
     expect(requests[0]!.body).not.toHaveProperty('seed');
   });
 
+  it('names the valid tools on an invalid call, for its hint', async () => {
+    const { events } = await groupFrom(acting(() => ['open', {}]));
+    expect(events.find(({ type }) => type === 'tool_call')).toMatchObject({
+      status: 'invalid',
+      attributes: { valid_tools: '["shell","edit","test"]' },
+    });
+  });
+
   it('is never recorded in part, nor without its tokens', async () => {
     const fine = acting(() => HONEST);
     let calls = 0;
