@@ -50,7 +50,11 @@ it('keeps the tokens of a call whose text is too large for the log', async () =>
   const { log, recorder } = recorderOf(
     (all) => JSON.stringify(all).includes('long') && 'too large',
   );
-  recorder.record([RECORDING]);
+  const signals = RECORDING.signals.map((call) => ({
+    ...call,
+    attributes: { valid_tools: 'long' },
+  }));
+  recorder.record([{ ...RECORDING, signals }]);
   await recorder.drain();
   expect([recorder.unrecorded, log[0]]).toMatchObject([
     0,

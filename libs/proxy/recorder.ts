@@ -162,7 +162,10 @@ export class Recorder {
 
 /** Training needs the tokens alone. */
 function withoutText(event: UsageEvent): UsageEvent {
-  if (event.type === 'tool_call') return { ...event, name: event.name.slice(0, 256), input: null };
+  if (event.type === 'tool_call') {
+    const { valid_tools, ...attributes } = event.attributes;
+    return { ...event, name: event.name.slice(0, 256), input: null, attributes };
+  }
   if (event.type !== 'inference') return event;
   const prompt = { prompt_text: null, text_prefix_bytes: null, prompt_suffix_text: null };
   return { ...event, ...prompt, completion_text: null };
