@@ -120,6 +120,19 @@ test("an episode shows its terms, and its user's text as text", async ({ page })
   await expect(page.locator('main').locator('img, script, iframe, b')).toHaveCount(0);
 });
 
+test('an open episode shows the hint that it is due, as text', async ({ page, client }) => {
+  const ids = { conversation_id: 'hinted', episode_id: 'hinted' };
+  await client.send([
+    { type: 'inference', id: 'step', ...ids, checkpoint: 'base' },
+    { type: 'feedback', id: 'note', ...ids, name: 'review', value: 0, text: HOSTILE.followUp },
+  ]);
+  await client.settle();
+  await page.goto('#/episodes?episode=hinted');
+  await expect(panel(page, 'Hints')).toContainText('For the step step, from feedback');
+  const hint = page.getByRole('group', { name: 'The hint for step' });
+  expect(await hint.textContent()).toBe(HOSTILE.followUp);
+});
+
 test('a what-if rescore says what would change, and stores nothing', async ({
   page,
   client,

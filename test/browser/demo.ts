@@ -18,6 +18,7 @@ const CONFIG = {
   model: { source: packagePath('models/tiny-code') },
   follow_ups: { classifier: 'small' },
   policies: {
+    default: { hints: {} },
     tab: {
       window: '1h',
       batch: { min_episodes: EPISODES },

@@ -5,7 +5,7 @@ import { rounded, signed } from '../../../../libs/text/numbers.js';
 import { spaced, utc } from '../format.js';
 import { useRoute } from '../live.js';
 import { hrefOf } from '../location.js';
-import { Facts, Note, Page, Panel } from '../parts/layout.js';
+import { Facts, Note, Page, Panel, Verbatim } from '../parts/layout.js';
 import { CheckpointLink, Name, Sentence, Signed, STATUS_TONES, Tag } from '../parts/marks.js';
 import { Empty, Loaded } from '../parts/states.js';
 import { DataTable, type Column } from '../parts/table.js';
@@ -36,6 +36,7 @@ export function Episode({ id, conversation, back }: EpisodeProps): ReactNode {
             <Grid.Col span={{ base: 12, md: 5 }}>
               <Stack>
                 <Reward of={episode} />
+                <Hints of={episode} />
                 <Fate of={episode} />
               </Stack>
             </Grid.Col>
@@ -103,6 +104,25 @@ function Reward({
       {revisions.length > 1 && (
         <DataTable label="Revisions" rows={revisions} columns={REVISION_COLUMNS} />
       )}
+    </Panel>
+  );
+}
+
+function Hints({ of: { hints, batch } }: { of: Explanation }): ReactNode {
+  if (hints.length === 0) return null;
+  const note = batch
+    ? 'What the teacher was told in its batch.'
+    : 'What the rules would tell the teacher if its batch were sealed now.';
+  return (
+    <Panel title="Hints" note={note}>
+      {hints.map(({ inference_id, sources, text }) => (
+        <Stack key={inference_id} gap={4}>
+          <Text size="sm">
+            For the step <Name>{inference_id}</Name>, from {sources.map(spaced).join(' and ')}
+          </Text>
+          <Verbatim label={`The hint for ${inference_id}`}>{text}</Verbatim>
+        </Stack>
+      ))}
     </Panel>
   );
 }
