@@ -1,6 +1,6 @@
 export const VIEWS = [
   ...['episodes', 'episode_rewards', 'inferences', 'signals', 'signal_bodies', 'placements'],
-  ...['ledger', 'checkpoint_events', 'batches', 'reward_definitions', 'dead_letters'],
+  ...['ledger', 'checkpoint_events', 'batches', 'reward_definitions', 'dead_letters', 'hints'],
 ];
 
 const digestOf = (view: string): string =>

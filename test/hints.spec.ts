@@ -1,6 +1,11 @@
+import { cpSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import { parquetReadObjects } from 'hyparquet';
+import { loadConfig } from '../libs/config/load.js';
 import type { EventInput } from '../libs/events/input.js';
+import { checkHints } from '../libs/hints/doctor.js';
+import { findTeacher } from '../libs/hints/teacher.js';
 import { loadTokenizer } from '../libs/model/tokenizer.js';
 import { startChatServer, type ChatServer } from './chat-server.js';
 import { onpolicy } from './cli.js';
@@ -9,6 +14,7 @@ import { inference, signal } from './events.js';
 import { eventually } from './eventually.js';
 import { TINY_AGENT, TINY_CODE } from './model-fixtures.js';
 import { runPipeline, type RunningPipeline } from './running-pipeline.js';
+import { scratchFolder } from './scratch.js';
 
 const tokenizer = await loadTokenizer(TINY_AGENT);
 const [USER, ASSISTANT] = tokenizer.encode('<|user|><|assistant|>') as [number, number];
@@ -155,6 +161,27 @@ describe('hints', () => {
   });
 });
 
+it('has doctor try the critic and the teacher, and say where hints do nothing', async () => {
+  const asking = (url: string) => ({ url, model: 'critic' });
+  const refusing = await startChatServer(() => ({ status: 401 }));
+  const policies = {
+    default: { hints: { teacher: TINY_AGENT, critic: asking(critic.url) } },
+    tab: { hints: { teacher: TINY_CODE, critic: asking(refusing.url) } },
+    watched: { mode: 'observe' as const, hints: {} },
+  };
+  const findings = await checkHints(
+    loadConfig({ flags: { model: { source: TINY_AGENT }, policies } }),
+  );
+  await refusing.stop();
+  expect(findings.map((found) => Object.values(found).join(': '))).toEqual([
+    expect.stringMatching(/^ok: hints of default: the teacher/),
+    expect.stringMatching(/^ok: hints of default: the critic/),
+    expect.stringMatching(/^error: hints of tab: tiny-code cannot teach/),
+    expect.stringMatching(/^error: hints of tab: .*401; check hints.critic.api_key/),
+    expect.stringMatching(/^warning: hints of watched: .*mode observe/),
+  ]);
+});
+
 it('takes the configurations of the docs', () => {
   const page = new DocExamples('docs/hints.md');
   for (const marker of ['hints: {}', 'teacher:', 'critic:']) page.config(marker);
@@ -180,5 +207,14 @@ describe('a teacher', () => {
     await expect(
       runPipeline({ model: { source: TINY_AGENT }, policies }, ['trainer']),
     ).rejects.toThrow('tiny-code cannot teach tiny-agent');
+  });
+
+  it('is refused if its folder has no weights', async () => {
+    const folder = scratchFolder();
+    cpSync(TINY_AGENT, folder, { recursive: true });
+    rmSync(join(folder, 'model.safetensors'));
+    await expect(findTeacher(folder, TINY_AGENT, { weights: true, device: 'cpu' })).rejects.toThrow(
+      'model.safetensors',
+    );
   });
 });

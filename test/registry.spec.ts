@@ -1,5 +1,6 @@
 import { afterEach, beforeEach, describe, expect, it } from '@jest/globals';
 import avro from 'avsc';
+import { loadConfig } from '../libs/config/load.js';
 import { parseEvent } from '../libs/events/input.js';
 import { LmdbLog } from '../libs/log/lmdb-log.js';
 import type { Log } from '../libs/log/log.js';
@@ -7,8 +8,9 @@ import { toMessage } from '../libs/log/topics.js';
 import { decode, encode } from '../libs/records/codec.js';
 import { schemaNamed, schemas } from '../libs/records/schemas.js';
 import { bodyOf, frame, schemaIdOf } from '../libs/records/wire.js';
+import { byVersion } from '../libs/registry/builtin-ids.js';
 import { RegistryClient } from '../libs/registry/client.js';
-import { checkRegistry, connectRegistry } from '../libs/registry/registry.js';
+import { checkRegistry, connectRegistry, schemasInUse } from '../libs/registry/registry.js';
 import { registrySettings } from '../libs/registry/settings.js';
 import { eventually } from './eventually.js';
 import { startStandIn } from './registry-stand-in.js';
@@ -36,6 +38,25 @@ describe('connecting to a registry', () => {
     server.requests.length = 0;
     expect((await connectRegistry(settings)).ids).toEqual(ids);
     expect(server.requests).toEqual(schemas.map(({ name }) => `POST /subjects/onpolicy.${name}`));
+  });
+
+  it("needs the schema of hints only once they are on, yet reads another process's", async () => {
+    const inUse = (policy: object) =>
+      schemasInUse(loadConfig({ flags: { policies: { default: policy } } }));
+    const without = await connectRegistry(settings, inUse({}));
+    expect(server.requests.filter((route) => route.includes('hint'))).toEqual([]);
+    expect(Object.keys(byVersion(without.ids))).toHaveLength(schemas.length - 1);
+    expect(await checkRegistry(settings, inUse({}))).toMatchObject([{ level: 'ok' }]);
+
+    const raw = await LmdbLog.open({ folder: scratchFolder(), partitions: 1 });
+    const hint = toMessage({
+      ...{ type: 'hint' as const, policy: 'p', batch_id: 'b', arrived_until: 1, text: 'Read it.' },
+      ...{ conversation_id: 'c', episode_id: 'e', inference_id: 'i', position: 0, tokens: [7] },
+      ...{ sources: ['critic'], signal_ids: [] },
+    });
+    await (await connectRegistry(settings, inUse({ hints: {} }))).wrap(raw).append([hint]);
+    expect(await without.wrap(raw).read('placements', 0, 0)).toMatchObject([{ value: hint.value }]);
+    await raw.close();
   });
 
   it('asks again after a fault of the server', async () => {

@@ -8,7 +8,7 @@ import { LmdbLog } from '../libs/log/lmdb-log.js';
 import type { Claim, Consumer } from '../libs/log/log.js';
 import { toMessage } from '../libs/log/topics.js';
 import { decode, type Topic } from '../libs/records/codec.js';
-import type { Topics } from '../libs/records/types.js';
+import type { Placement, Topics } from '../libs/records/types.js';
 import { rewardPartition } from '../libs/rewards/rewarding.js';
 import { scorePartition } from '../libs/scoring/scoring.js';
 import { copyPartition } from '../libs/warehouse/copying.js';
@@ -85,6 +85,10 @@ export class SteppedPipeline {
       records.push(...entries.map(({ value }) => decode(topic, value)));
     }
     return records;
+  }
+
+  async placements(): Promise<Placement[]> {
+    return (await this.records('placements')).filter((record) => record.type === 'placement');
   }
 
   private step(consumer: Consumer, work: (claim: Claim) => Promise<void>, crash?: Crash) {

@@ -3,9 +3,11 @@ import type { Artifacts } from '../artifacts/artifacts.js';
 import type { Policy } from '../config/config.js';
 import { checkCoverage } from '../coverage/check.js';
 import type { Hinter } from '../hints/hinter.js';
+import { appendHints, awaitHints } from '../hints/stored.js';
 import { awaitConsumers, offsetsOf, WAREHOUSE } from '../log/lag.js';
 import type { Log } from '../log/log.js';
 import type { KnownModel } from '../model/identity.js';
+import type { Hint } from '../records/types.js';
 import type { ReleaseCommand } from '../release/decide.js';
 import { isTrained, namesOf, recentOf, type Release } from '../release/release.js';
 import { shareOf } from '../tasks/rollouts/settings.js';
@@ -117,7 +119,9 @@ export class Sealer {
     const baseline = (hasTasks ? summary.mean_of_others : null) ?? mean_reward;
     if (hasTasks) reason += `; ${summary.synthetic} of its ${episodes} are synthetic`;
     const { batch_id } = namesOf(name, batches + 1);
-    const hinted = await this.hinter?.prepare(client, cohort, batch_id, baseline, signal);
+    const record = (hints: Hint[]): Promise<void> => appendHints(this.log, hints);
+    const hinted = await this.hinter?.prepare(client, cohort, batch_id, baseline, record, signal);
+    if (hinted) await awaitHints(this.log, signal);
     const [file] = await this.artifacts.put(`${name}/${batch_id}.parquet`, (path) =>
       writeBatch(client, cohort, baseline, path, hinted),
     );

@@ -2,6 +2,7 @@ import { checkArtifacts } from '../artifacts/check.js';
 import { artifactSettings, type Config } from '../config/config.js';
 import { describeError } from '../errors/errors.js';
 import { checkGate } from '../gate/doctor.js';
+import { checkHints } from '../hints/doctor.js';
 import type { Log } from '../log/log.js';
 import { withDeadline } from '../processes/deadline.js';
 import { BUILTIN_IDS, byVersion } from '../registry/builtin-ids.js';
@@ -31,6 +32,7 @@ export async function examine(
     artifacts: checkArtifacts(artifactSettings(config)),
     model: checkModel(config),
     gate: checkGate(config),
+    hints: checkHints(config),
   };
   const findings = Object.entries(checks).map(async ([subject, check]) =>
     withDeadline(check, DEADLINE_MS, 'it').catch((error: unknown): Finding[] => [
@@ -53,8 +55,8 @@ async function checkLog({ log, registry, data }: Config): Promise<Finding[]> {
   });
 }
 
-async function checkSchemas({ registry }: Config): Promise<Finding[]> {
-  if (!registry) return [];
-  const { checkRegistry } = await import('../registry/registry.js');
-  return checkRegistry(registry);
+async function checkSchemas(config: Config): Promise<Finding[]> {
+  if (!config.registry) return [];
+  const { checkRegistry, schemasInUse } = await import('../registry/registry.js');
+  return checkRegistry(config.registry, schemasInUse(config));
 }

@@ -8,13 +8,22 @@ const server = await startChatServer(() => reply);
 afterAll(() => server.stop());
 const settings = hintSettings.parse({ critic: { url: server.url, model: 'critic' } }).critic!;
 
+const review = (critic: Critic, episode_id: string) =>
+  critic.review(
+    { conversation_id: 'c', episode_id, inference_ids: ['a', 'b'] },
+    () => Promise.resolve('{}'),
+    new AbortController().signal,
+  );
+
 /** What one batch's critic makes of these answers in turn. */
 async function hear(...replies: ChatReply[]) {
   const warnings: string[] = [];
   const critic = new Critic(settings, (message) => warnings.push(message));
   const hints = [];
-  for (reply of replies)
-    hints.push(...(await critic.review('{}', ['a', 'b'], new AbortController().signal)));
+  for (const [at, next] of replies.entries()) {
+    reply = next;
+    hints.push(...(await review(critic, `episode ${at}`)));
+  }
   return { hints: hints.map(({ inference_id, text }) => [inference_id, text]), warnings };
 }
 
@@ -39,6 +48,17 @@ it.each([
     hints: [],
     warnings: [expect.stringContaining('one of the steps')],
   });
+});
+
+it('is asked once about an episode, and about max_episodes in all, as sealings begin again', async () => {
+  const critic = new Critic({ ...settings, max_episodes: 2 }, () => undefined);
+  const before = server.requests.length;
+  reply = GOOD;
+  const counts = [];
+  for (const episode of ['x', 'x', 'y', 'z', 'x'])
+    counts.push((await review(critic, episode)).length);
+  expect(counts).toEqual([1, 1, 1, 0, 1]);
+  expect(server.requests).toHaveLength(before + 2);
 });
 
 it('is asked no more after five failures in a row', async () => {

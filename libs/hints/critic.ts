@@ -1,8 +1,10 @@
 import { z } from 'zod';
 import { clip } from '../importers/clip.js';
 import { chat, ChatFailure } from '../judge/chat.js';
+import { Turnstile } from '../processes/turnstile.js';
 import { jsonOf } from '../text/json.js';
-import { LONGEST_HINT, type Hint } from './rules.js';
+import { keyOf, type Episode } from './courses.js';
+import { LONGEST_HINT, type Advice } from './rules.js';
 import type { CriticSettings } from './settings.js';
 
 /** After this many in a row, a batch waits for the critic no longer. */
@@ -20,22 +22,44 @@ Reply with this JSON and nothing else: {"step": N, "hint": "..."}. If no step wa
 
 const verdict = z.object({ step: z.coerce.number().int(), hint: z.string().trim().min(1) });
 
-/** Asks a language model which step of an episode went wrong. One serves one batch. */
+/**
+ * Asks a language model which step of an episode went wrong. One serves one batch, however often its
+ * sealing begins again: each episode is asked about once, and `max_episodes` in all.
+ */
 export class Critic {
+  private readonly reviews = new Map<string, Advice[]>();
+  private readonly requests: Turnstile;
   private failuresInARow = 0;
 
   constructor(
     private readonly settings: CriticSettings,
     private readonly warn: (message: string) => void,
-  ) {}
+  ) {
+    this.requests = new Turnstile(settings.concurrency);
+  }
 
-  /** A failure costs the hint, and never the batch. */
-  async review(
+  /** A failure of the model costs the hint, and never the batch. */
+  review(
+    episode: Episode,
+    evidence: () => Promise<string>,
+    signal: AbortSignal,
+  ): Promise<Advice[]> {
+    const key = keyOf(episode.conversation_id, episode.episode_id);
+    return this.requests.run(async () => {
+      signal.throwIfAborted();
+      const isSpent =
+        this.failuresInARow >= MOST_FAILURES || this.reviews.size >= this.settings.max_episodes;
+      if (!isSpent && !this.reviews.has(key))
+        this.reviews.set(key, await this.ask(await evidence(), episode.inference_ids, signal));
+      return this.reviews.get(key) ?? [];
+    });
+  }
+
+  private async ask(
     evidence: string,
     inferenceIds: readonly string[],
     signal: AbortSignal,
-  ): Promise<Hint[]> {
-    if (this.failuresInARow >= MOST_FAILURES) return [];
+  ): Promise<Advice[]> {
     signal.throwIfAborted();
     try {
       const answer = await chat(
@@ -62,7 +86,7 @@ export class Critic {
 }
 
 /** Reads past a `<think>` block, a code fence and words around the JSON. */
-function hintsIn(answer: string, inferenceIds: readonly string[]): Hint[] {
+function hintsIn(answer: string, inferenceIds: readonly string[]): Advice[] {
   const said = answer.split('</think>').at(-1)!.trim();
   const json = said.startsWith('<think>')
     ? undefined
@@ -71,7 +95,7 @@ function hintsIn(answer: string, inferenceIds: readonly string[]): Hint[] {
   const { data } = verdict.safeParse(json);
   const inference_id = data && inferenceIds[data.step - 1];
   if (!inference_id) throw new ChatFailure('did not answer with one of the steps and a hint');
-  // The warehouse would refuse half of a surrogate pair, and with it the whole batch.
+  // UTF-8 cannot hold half of a surrogate pair.
   const text = clip(data.hint.toWellFormed(), LONGEST_HINT);
   return [{ inference_id, source: 'critic', signal_id: null, text }];
 }

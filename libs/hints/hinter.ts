@@ -1,18 +1,15 @@
 import type { ClickHouseClient } from '@clickhouse/client';
 import { COHORT_EPISODES, type Cohort } from '../batches/cohort.js';
 import { loadTokenizer, type Tokenizer } from '../model/tokenizer.js';
-import { Turnstile } from '../processes/turnstile.js';
+import type { Hint } from '../records/types.js';
 import { select } from '../warehouse/select.js';
-import { keyOf, withCourses, type Episode } from './courses.js';
+import { keyOf, PAGE, withCourses, type Episode } from './courses.js';
 import { Critic } from './critic.js';
 import { evidenceOf } from './evidence.js';
-import { placerFor, type Placer } from './placing.js';
+import { placerFor, type Insertion, type Placer } from './placing.js';
 import { hintsByRule } from './rules.js';
 import type { HintSettings } from './settings.js';
-import { byInference, record, type HintedBatch, type Placed, type Targeted } from './stored.js';
-
-/** Their ids travel in a URL. */
-const PAGE = 128;
+import { byInference, type HintedBatch, type Targeted } from './stored.js';
 
 /** A conversation with none of these signals gets no hint from a rule. */
 const CANDIDATES = `
@@ -40,6 +37,7 @@ const PROMPTS = `
 /** Makes one policy's hints as its batches are sealed. */
 export class Hinter {
   private tokenizer?: Tokenizer;
+  private current?: { batch_id: string; critic: Critic };
 
   constructor(
     private readonly settings: HintSettings,
@@ -47,49 +45,62 @@ export class Hinter {
     private readonly warn: (message: string) => void,
   ) {}
 
-  /** Records the hints of a cohort whose mean reward is `baseline`, for `writeBatch` to take in. */
+  /** Throws an `InputError` if the model's tokenizer cannot be used. */
+  async open(): Promise<Tokenizer> {
+    return (this.tokenizer ??= await loadTokenizer(this.modelDir));
+  }
+
+  /**
+   * Hands `record` the hints of a cohort whose mean reward is `baseline`, a page at a time.
+   * `writeBatch` takes them in once they are in the warehouse.
+   */
   async prepare(
     client: ClickHouseClient,
     cohort: Cohort,
     batch_id: string,
     baseline: number,
+    record: (hints: Hint[]) => Promise<void>,
     signal: AbortSignal,
   ): Promise<HintedBatch> {
     const { settings } = this;
-    const tokenizer = (this.tokenizer ??= await loadTokenizer(this.modelDir));
+    const tokenizer = await this.open();
     const place = placerFor(tokenizer);
-    const critic = settings.critic && new Critic(settings.critic, this.warn);
-    const requests = new Turnstile(settings.critic?.concurrency ?? 1);
+    const critic = this.criticOf(batch_id);
     const episodes = await select<Episode & { is_criticised: boolean }>(client, EPISODES, {
       ...cohort,
       baseline,
       min_dissatisfied: settings.min_dissatisfied,
       criticised: settings.critic?.max_episodes ?? 0,
     });
+    const { policy, arrived_until } = cohort;
+    const batch = { type: 'hint', policy, batch_id, arrived_until } as const;
 
     for (const page of pagesOf(episodes)) {
       signal.throwIfAborted();
       const found = (await withCourses(client, page)).map(async (episode) => {
-        const hints = hintsByRule(episode, settings);
-        if (!critic || !episode.is_criticised) return byInference(episode, hints);
-        const review = await requests.run(async () => {
-          signal.throwIfAborted();
-          return critic.review(
-            await evidenceOf(client, tokenizer, episode),
-            episode.inference_ids,
-            signal,
-          );
-        });
-        return byInference(episode, [...hints, ...review]);
+        const evidence = (): Promise<string> => evidenceOf(client, tokenizer, episode);
+        const review = episode.is_criticised ? await critic!.review(episode, evidence, signal) : [];
+        return byInference(episode, [...hintsByRule(episode, settings), ...review]);
       });
-      const placed: Placed[] = [];
-      for (const targets of pagesOf((await Promise.all(found)).flat()))
-        placed.push(...(await placeAll(client, targets, place)));
-      await record(client, { ...cohort, batch_id }, placed);
+      for (const targets of pagesOf((await Promise.all(found)).flat())) {
+        const placed = await placeAll(client, targets, place);
+        // Another sealing of this batch may have begun.
+        signal.throwIfAborted();
+        await record(placed.map((hint) => ({ ...batch, ...hint })));
+      }
     }
     return { batch_id, every_inference: settings.every_inference };
   }
+
+  private criticOf(batch_id: string): Critic | undefined {
+    const { critic } = this.settings;
+    if (critic && this.current?.batch_id !== batch_id)
+      this.current = { batch_id, critic: new Critic(critic, this.warn) };
+    return this.current?.critic;
+  }
 }
+
+type Placed = Targeted & Insertion;
 
 /** One prompt at a time, since an agent's are long. */
 async function placeAll(

@@ -28,7 +28,8 @@ export interface Course {
   events: readonly Happening[];
 }
 
-export interface Hint {
+/** One line of a hint. */
+export interface Advice {
   inference_id: string;
   source: (typeof RULES)[number] | 'critic';
   /** The signal that it was made from. The critic's has none. */
@@ -37,10 +38,10 @@ export interface Hint {
 }
 
 /** A signal's hint is for the inference that it names, or else for the one before it. */
-export function hintsByRule({ inference_ids, events }: Course, settings: HintSettings): Hint[] {
+export function hintsByRule({ inference_ids, events }: Course, settings: HintSettings): Advice[] {
   const steps = new Set(inference_ids);
   let current = inference_ids[0];
-  return events.flatMap((event): Hint[] => {
+  return events.flatMap((event): Advice[] => {
     if (event.type === 'inference') current = event.id;
     const made = event.private ? null : hintOf(event, settings);
     if (!made || !settings.from.includes(made.source)) return [];

@@ -1,23 +1,26 @@
-// A batch's hints are written to the warehouse first, which then joins them to the batch's rows.
-import type { ClickHouseClient } from '@clickhouse/client';
-import type { Cohort } from '../batches/cohort.js';
+// A batch's hints go through the log to the warehouse, which then joins them to the batch's rows.
+// They share `placements`: a topic of their own would need new rights of every Kafka deployment.
+import { awaitConsumers, offsetsOf, WAREHOUSE } from '../log/lag.js';
+import type { Log } from '../log/log.js';
+import { toMessage } from '../log/topics.js';
+import type { Hint } from '../records/types.js';
 import type { Episode } from './courses.js';
-import type { Insertion } from './placing.js';
-import type { Hint } from './rules.js';
+import type { Advice } from './rules.js';
 
 /** More would bury the prompt. */
 const MOST_HINTS = 4;
+/** An agent in a loop may repeat one error without end. */
+const MOST_SIGNALS = 32;
 
 /** All that the teacher is told about one inference. */
 export interface InferenceHint {
   inference_id: string;
   text: string;
-  sources: Hint['source'][];
+  sources: Advice['source'][];
   signal_ids: string[];
 }
 
 export type Targeted = InferenceHint & Pick<Episode, 'conversation_id' | 'episode_id'>;
-export type Placed = Targeted & Insertion;
 
 /** The parameters of `hintedRows`, beside a `Cohort`. */
 export interface HintedBatch {
@@ -26,7 +29,7 @@ export interface HintedBatch {
 }
 
 /** Joins the hints of each inference, a line for each. One that repeats another counts once. */
-export function byInference(episode: Episode, hints: readonly Hint[]): Targeted[] {
+export function byInference(episode: Episode, hints: readonly Advice[]): Targeted[] {
   const { conversation_id, episode_id, inference_ids } = episode;
   return inference_ids.flatMap((inference_id) => {
     const own = hints.filter((hint) => hint.inference_id === inference_id);
@@ -39,18 +42,18 @@ export function byInference(episode: Episode, hints: readonly Hint[]): Targeted[
       inference_id,
       text: lines.join('\n'),
       sources: [...new Set(kept.map(({ source }) => source))],
-      signal_ids: kept.flatMap(({ signal_id }) => signal_id ?? []),
+      signal_ids: kept.flatMap(({ signal_id }) => signal_id ?? []).slice(-MOST_SIGNALS),
     };
   });
 }
 
-export async function record(
-  client: ClickHouseClient,
-  { policy, batch_id, arrived_until }: Cohort & { batch_id: string },
-  hints: Placed[],
-): Promise<void> {
-  const values = hints.map((hint) => ({ policy, batch_id, arrived_until, ...hint }));
-  await client.insert({ table: 'raw_hints', format: 'JSONEachRow', values });
+export const appendHints = (log: Log, hints: Hint[]): Promise<void> =>
+  log.append(hints.map((hint) => toMessage(hint)));
+
+/** Resolves once the warehouse holds all that were appended. */
+export function awaitHints(log: Log, signal: AbortSignal): Promise<void> {
+  const copier = WAREHOUSE.filter(({ topic }) => topic === 'placements');
+  return awaitConsumers(() => offsetsOf(log, copier), signal);
 }
 
 /** The query of a batch's rows, with `hint` and `hinted_prompt`. */

@@ -107,7 +107,7 @@ describe('under the unchanged definition', () => {
     await history.storeUntil(24 * HOUR);
 
     const rewards = await history.pipeline.records('rewards');
-    const placements = await history.pipeline.records('placements');
+    const placements = await history.pipeline.placements();
     const keyOf = (record: { conversation_id: string; episode_id: string | null }) =>
       `${record.conversation_id} ${record.episode_id}`;
     const late = new Set(placements.filter(({ outcome }) => outcome === 'late').map(keyOf));

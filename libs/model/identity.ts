@@ -2,7 +2,6 @@
 import { stat } from 'node:fs/promises';
 import { z } from 'zod';
 import { hashFiles } from '../artifacts/hash.js';
-import { InputError } from '../errors/errors.js';
 import type { ModelConfig } from './config.js';
 import { readJson } from './files.js';
 import {
@@ -38,16 +37,6 @@ export async function nameModel(folder: string): Promise<KnownModel> {
 export async function identifyModel(dir: string): Promise<ModelIdentity> {
   const known = await nameModel(dir);
   return { ...known, revision: await hashOf(dir, [CONFIG_FILE, ...(await weightFiles(dir))]) };
-}
-
-/** Refuses a teacher to which the student's token ids would mean something else. */
-export async function checkTeacher(teacherDir: string, studentDir: string): Promise<void> {
-  const [teacher, student] = [await nameModel(teacherDir), await nameModel(studentDir)];
-  if (teacher.tokenizer_hash === student.tokenizer_hash) return;
-  throw new InputError(
-    `${teacher.name} cannot teach ${student.name}, since their ${TOKENIZER_FILE} differ: ` +
-      'set hints.teacher to a model of the same family',
-  );
 }
 
 /** A file's times are coarse, so a write this soon after another may leave them as they were. */

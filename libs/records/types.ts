@@ -6,7 +6,7 @@ export interface Topics {
   observations: Tick | PolicyDefined | ObservedInference | ObservedSignal;
   revisions: PolicyDefined | Reward;
   rewards: Reward;
-  placements: Placement;
+  placements: Placement | Hint;
   progress: Progress;
   checkpoints:
     | BatchSealed
@@ -411,6 +411,27 @@ export interface Placement {
   arrived_at: number;
   episode_id: string | null;
   outcome: 'counted' | 'late' | 'orphaned';
+}
+
+/** What the teacher is told about one inference of a batch that is being sealed. */
+export interface Hint {
+  type: 'hint';
+  policy: string;
+  batch_id: string;
+  /** Where the cohort ends. The hint counts only if the batch is sealed with this end. */
+  arrived_until: number;
+  conversation_id: string;
+  episode_id: string;
+  inference_id: string;
+  text: string;
+  /** Any of invalid_call, correction, feedback and critic. */
+  sources: string[];
+  /** The signals that it was made from. */
+  signal_ids: string[];
+  /** How many of the served prompt's tokens come before it. */
+  position: number;
+  /** Those that are put into the prompt there. */
+  tokens: number[];
 }
 
 /** How far one partition's episodes have closed. */

@@ -12,9 +12,11 @@ export const BUILTIN_IDS: Readonly<Record<string, number>> = Object.fromEntries(
  */
 export function byVersion(ids: Readonly<Record<string, number>>): Record<string, number> {
   return Object.fromEntries(
-    schemas.map((schema) => {
-      const digest = createHash('sha256').update(JSON.stringify(schema)).digest('hex');
-      return [`${schema.name}@${digest.slice(0, 8)}`, ids[schema.name]!];
-    }),
+    schemas
+      .filter(({ name }) => name in ids)
+      .map((schema) => {
+        const digest = createHash('sha256').update(JSON.stringify(schema)).digest('hex');
+        return [`${schema.name}@${digest.slice(0, 8)}`, ids[schema.name]!];
+      }),
   );
 }

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Config } from '../config/config.js';
 import { describeError } from '../errors/errors.js';
 import type { Finding } from '../doctor/finding.js';
 import type { Log } from '../log/log.js';
@@ -18,11 +19,20 @@ export interface Registry {
   wrap(log: Log): Log;
 }
 
+/** Hints' is left out until they are on, so that a user who may only read still starts without it. */
+export function schemasInUse({ policies }: Config): readonly Schema[] {
+  const hasHints = [...policies.values()].some(({ hints }) => hints);
+  return schemas.filter(({ name }) => hasHints || name !== 'hint');
+}
+
 /** Registers the schemas that the registry lacks. Once it has them all, this only reads. */
-export async function connectRegistry(settings: RegistrySettings): Promise<Registry> {
+export async function connectRegistry(
+  settings: RegistrySettings,
+  wanted: readonly Schema[] = schemas,
+): Promise<Registry> {
   const client = new RegistryClient(settings);
   const ids: Record<string, number> = {};
-  for (const schema of schemas) ids[schema.name] = await idOf(schema, client);
+  for (const schema of wanted) ids[schema.name] = await idOf(schema, client);
   const translator = new Translator(client, ids);
   return { ids, wrap: (log) => translatedLog(log, translator) };
 }
@@ -40,17 +50,20 @@ async function idOf(schema: Schema, client: RegistryClient): Promise<number> {
 }
 
 /** Changes nothing, and reports a failure instead of throwing it. */
-export async function checkRegistry(settings: RegistrySettings): Promise<Finding[]> {
+export async function checkRegistry(
+  settings: RegistrySettings,
+  wanted: readonly Schema[] = schemas,
+): Promise<Finding[]> {
   const client = new RegistryClient(settings);
   const finding = (level: Finding['level'], message: string): Finding[] => [
     { level, subject: 'schema registry', message },
   ];
   try {
     await client.checkReachable();
-    const ids = await Promise.all(schemas.map((schema) => client.lookUp(schema)));
-    const missing = schemas.filter((_schema, index) => ids[index] === undefined).map(subjectOf);
+    const ids = await Promise.all(wanted.map((schema) => client.lookUp(schema)));
+    const missing = wanted.filter((_schema, index) => ids[index] === undefined).map(subjectOf);
     if (missing.length === 0) return finding('ok', `${settings.url} has every schema`);
-    const which = missing.length === schemas.length ? 'every schema' : missing.join(', ');
+    const which = missing.length === wanted.length ? 'every schema' : missing.join(', ');
     return finding(
       'warning',
       `${settings.url} lacks ${which}. The next start registers them, which needs the right to write`,

@@ -21,7 +21,7 @@ export class Translator {
     private readonly client: RegistryClient,
     private readonly ids: Record<string, number>,
   ) {
-    for (const schema of schemas) {
+    for (const schema of schemas.filter(({ name }) => name in ids)) {
       this.outward.set(schema.schema_id, ids[schema.name]!);
       this.inward.set(ids[schema.name]!, (body) => frame(schema.schema_id, body));
     }

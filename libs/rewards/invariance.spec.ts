@@ -125,7 +125,7 @@ async function run(deliveries: Delivery[], restartAfter: () => Restart = () => n
   }
   await pipeline.runUntil(pipeline.time + HORIZON);
   const rewards = await pipeline.records('rewards');
-  const placements = await pipeline.records('placements');
+  const placements = await pipeline.placements();
   const { replayFrom } = await pipeline.log.position(
     { group: 'rewarder', topic: 'observations' },
     0,

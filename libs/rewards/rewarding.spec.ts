@@ -25,11 +25,7 @@ async function rewardOf(...events: EventInput[]) {
 }
 
 const placements = async () =>
-  (await pipeline.records('placements')).map(({ id, episode_id, outcome }) => [
-    id,
-    episode_id,
-    outcome,
-  ]);
+  (await pipeline.placements()).map(({ id, episode_id, outcome }) => [id, episode_id, outcome]);
 
 const tab = (episode: string, fields = {}) => inference(episode, { policy: 'tab', ...fields });
 const accepted = (episode: string) => signal('suggestion', episode, { outcome: 'accepted' });

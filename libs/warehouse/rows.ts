@@ -31,6 +31,8 @@ export function destinationOf(record: AnyRecord | PackedInference): Container | 
       return ['raw_definitions', record];
     case 'placement':
       return ['raw_placements', record];
+    case 'hint':
+      return ['raw_hints', record];
     case 'dead_letter': {
       const { bytes, ...rest } = record;
       return ['raw_dead_letters', { ...rest, bytes_base64: bytes.toString('base64') }];

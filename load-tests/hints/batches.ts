@@ -43,7 +43,11 @@ export async function startBatcher(hinter: Hinter | null, defer: Defer): Promise
     const cohort = { policy: 'default', checkpoints: [checkpoint], ...span };
     const { mean_reward } = await summariseCohort(client, cohort);
     const { signal } = new AbortController();
-    const hinted = await hinter?.prepare(client, cohort, checkpoint, mean_reward, signal);
+    // With no controller here, the hints go straight to the table that the copier would fill.
+    const record = async (values: object[]): Promise<void> => {
+      await client.insert({ table: 'raw_hints', format: 'JSONEachRow', values });
+    };
+    const hinted = await hinter?.prepare(client, cohort, checkpoint, mean_reward, record, signal);
     const path = join(data, `${checkpoint}.parquet`);
     await writeBatch(client, cohort, mean_reward, path, hinted);
     return path;

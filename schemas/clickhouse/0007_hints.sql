@@ -1,7 +1,7 @@
--- The hints of each batch. The controller writes them as it seals it, so they are on no topic.
+-- The hints of each batch, which the controller appends to the log as it seals it.
 --
 -- A sealing that was broken off leaves its rows. The next has the same `batch_id`, and is told
--- apart by where its cohort ends.
+-- apart by where its cohort ends. If that is the same too, an inference's last hint counts.
 CREATE TABLE IF NOT EXISTS raw_hints (
     policy String,
     batch_id String,
@@ -13,9 +13,13 @@ CREATE TABLE IF NOT EXISTS raw_hints (
     sources Array(String),
     signal_ids Array(String),
     position UInt32,
-    tokens Array(Int32)
+    tokens Array(Int32),
+    log_partition Int32,
+    log_offset Int64,
+    log_time DateTime64(3, 'UTC'),
+    precedence UInt128 MATERIALIZED bitShiftLeft(toUInt128(toUnixTimestamp64Milli(log_time)), 64) + log_offset
 )
-ENGINE = ReplacingMergeTree
+ENGINE = ReplacingMergeTree(precedence)
 PARTITION BY toYYYYMM(arrived_until)
 ORDER BY (policy, batch_id, arrived_until, conversation_id, inference_id)
 SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1;

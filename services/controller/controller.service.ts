@@ -1,4 +1,4 @@
-import { Inject, Injectable, type OnApplicationBootstrap } from '@nestjs/common';
+import { Inject, Injectable, type OnApplicationBootstrap, type OnModuleInit } from '@nestjs/common';
 import type { Logger } from 'pino';
 import { Artifacts } from '../../libs/artifacts/artifacts.js';
 import { Closure } from '../../libs/batches/closure.js';
@@ -29,7 +29,9 @@ type Planner = (release: Release, signal: AbortSignal) => Promise<ReleaseCommand
 
 /** Drives each policy's release: does what a step needs, then appends what was decided. */
 @Injectable()
-export class ControllerService implements OnApplicationBootstrap {
+export class ControllerService implements OnModuleInit, OnApplicationBootstrap {
+  private readonly hinters = new Map<string, Hinter>();
+
   constructor(
     @Inject(CONFIG) private readonly config: Config,
     @Inject(LOGGER) private readonly logger: Logger,
@@ -43,6 +45,18 @@ export class ControllerService implements OnApplicationBootstrap {
     private readonly jobs: Jobs,
     private readonly metrics: Metrics,
   ) {}
+
+  /** A tokenizer that cannot be used stops the start, where it would else hold up every batch. */
+  async onModuleInit(): Promise<void> {
+    const { source } = this.config.model;
+    for (const { name, mode, hints } of this.config.policies.values()) {
+      if (!source || mode === 'observe' || !hints) continue;
+      const warn = (message: string): void => this.logger.warn({ policy: name }, message);
+      const hinter = new Hinter(hints, source, warn);
+      await hinter.open();
+      this.hinters.set(name, hinter);
+    }
+  }
 
   onApplicationBootstrap(): void {
     this.leadership.runInEveryMode('controller', (policy, append) => {
@@ -92,9 +106,7 @@ export class ControllerService implements OnApplicationBootstrap {
 
   private plannerFor(policy: Policy): Planner {
     const { log, warehouse, adapters } = this;
-    const { source } = this.config.model;
-    const warn = (message: string): void => this.logger.warn({ policy: policy.name }, message);
-    const hinter = policy.hints && source ? new Hinter(policy.hints, source, warn) : undefined;
+    const hinter = this.hinters.get(policy.name);
     const sealer = new Sealer(policy, log, warehouse, this.artifacts, this.server?.model, hinter);
     const closure = new Closure(log);
     const findHold: Planner = async (release, signal) => {

@@ -90,8 +90,9 @@ export class Metrics {
       if (topic === 'rewards') this.rewards.inc();
       else if (topic === 'dead-letters') this.deadLetters.inc();
       else if (topic === 'placements') {
-        const { outcome } = decode(topic, value);
-        if (outcome !== 'counted') this.strays.inc({ outcome });
+        const placed = decode(topic, value);
+        if (placed.type === 'placement' && placed.outcome !== 'counted')
+          this.strays.inc({ outcome: placed.outcome });
       } else if (topic === 'progress' && !claim.signal.aborted) {
         reported.partition = claim.partition;
         this.openEpisodes.set(reported, decode(topic, value).open_episodes);

@@ -67,9 +67,9 @@ async function openLog(options: StoreOptions): Promise<Log> {
 
   // Loaded here, so that an embedded pipeline starts without them.
   const { KafkaLog } = await import('../../libs/log/kafka/kafka-log.js');
+  const { connectRegistry, schemasInUse } = await import('../../libs/registry/registry.js');
   const registry =
-    config.registry &&
-    (await (await import('../../libs/registry/registry.js')).connectRegistry(config.registry));
+    config.registry && (await connectRegistry(config.registry, schemasInUse(config)));
   const log = await KafkaLog.open({
     settings,
     partitions,

@@ -5,8 +5,8 @@ import type { Logger } from 'pino';
 import { Artifacts } from '../../libs/artifacts/artifacts.js';
 import { artifactSettings, type Config, type Policy } from '../../libs/config/config.js';
 import { describeError, InputError } from '../../libs/errors/errors.js';
-import { obtainModel } from '../../libs/model/hub.js';
-import { checkTeacher, identifyModel } from '../../libs/model/identity.js';
+import { findTeacher } from '../../libs/hints/teacher.js';
+import { identifyModel } from '../../libs/model/identity.js';
 import type { BatchSealed, CheckpointPublished } from '../../libs/records/types.js';
 import { isTrained, namesOf, type Release, type ReleaseEvent } from '../../libs/release/release.js';
 import { Releases } from '../../libs/release/releases.js';
@@ -44,9 +44,7 @@ export class TrainerService implements OnModuleInit, OnApplicationBootstrap {
     for (const { name, mode, hints } of this.config.policies.values()) {
       if (!source || mode === 'observe' || !hints?.teacher) continue;
       this.logger.info({ policy: name, teacher: hints.teacher }, 'obtaining the teacher');
-      const use = { weights: false, copies: 1, device };
-      await checkTeacher(await obtainModel(hints.teacher, undefined, use), source);
-      const folder = await obtainModel(hints.teacher, undefined, { ...use, weights: true });
+      const folder = await findTeacher(hints.teacher, source, { weights: true, device });
       this.teachers.set(name, folder);
     }
   }
