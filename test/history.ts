@@ -3,7 +3,7 @@ import { ALL_TIME, recall } from '../libs/history/recall.js';
 import { definitionsOf } from '../libs/history/requests.js';
 import { EmbeddedWarehouse } from '../libs/warehouse/embedded.js';
 import { select } from '../libs/warehouse/select.js';
-import { scratchFolder } from './scratch.js';
+import { migratedFolder } from './scratch.js';
 import { SteppedPipeline } from './stepped-pipeline.js';
 
 export type History = Awaited<ReturnType<typeof openHistory>>;
@@ -11,7 +11,7 @@ export type History = Awaited<ReturnType<typeof openHistory>>;
 /** A stepped pipeline with its warehouse. */
 export async function openHistory(flags: ConfigInput = {}) {
   const pipeline = await SteppedPipeline.open(flags);
-  const warehouse = new EmbeddedWarehouse(scratchFolder());
+  const warehouse = new EmbeddedWarehouse(migratedFolder());
   const client = await warehouse.client();
   return {
     pipeline,

@@ -1,16 +1,18 @@
+import { join } from 'node:path';
 import { pino } from 'pino';
 import { Client } from '../libs/client/client.js';
 import type { ConfigInput } from '../libs/config/config.js';
 import { loadConfig } from '../libs/config/load.js';
 import { startPipeline } from '../services/runtime/pipeline.js';
 import type { ServiceName } from '../services/runtime/service-names.js';
-import { scratchFolder } from './scratch.js';
+import { migratedFolder, scratchFolder } from './scratch.js';
 
 export type RunningPipeline = Awaited<ReturnType<typeof runPipeline>>;
 
 /** The whole pipeline in this process, on a free port. */
 export async function runPipeline(flags: ConfigInput = {}, services?: ServiceName[]) {
   const config = loadConfig({ flags: { data: scratchFolder(), port: 0, ...flags } });
+  if (!flags.data && !flags.warehouse) migratedFolder(join(config.data, 'warehouse'));
   const pipeline = await startPipeline({ config, services, logger: pino({ level: 'silent' }) });
   const { url } = pipeline;
   const client = new Client(url);

@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync } from 'node:fs';
+import { cpSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll } from '@jest/globals';
@@ -10,3 +10,9 @@ afterAll(() => eventually(() => rmSync(root, { recursive: true, force: true })))
 
 /** A new, empty folder that is removed after the test file. */
 export const scratchFolder = (): string => mkdtempSync(join(root, 'case-'));
+
+/** Fills a folder with an embedded warehouse that has every table and no rows. */
+export function migratedFolder(folder = scratchFolder()): string {
+  cpSync(process.env.ONPOLICY_TEST_MIGRATED!, folder, { recursive: true, verbatimSymlinks: true });
+  return folder;
+}

@@ -1,7 +1,7 @@
 import { afterEach, describe, expect, it, jest } from '@jest/globals';
 import { asyncBufferFromFile, parquetReadObjects } from 'hyparquet';
 import { completion, inference, signal } from '../../test/events.js';
-import { scratchFolder } from '../../test/scratch.js';
+import { migratedFolder, scratchFolder } from '../../test/scratch.js';
 import { EPOCH, SteppedPipeline } from '../../test/stepped-pipeline.js';
 import { Artifacts } from '../artifacts/artifacts.js';
 import type { BatchSealed } from '../records/types.js';
@@ -30,7 +30,7 @@ async function open(
 ) {
   const policies = { tab: { batch, reward, gate, tasks } };
   pipeline = await SteppedPipeline.open({ log: { partitions: 3 }, policies });
-  warehouse = new EmbeddedWarehouse(scratchFolder());
+  warehouse = new EmbeddedWarehouse(migratedFolder());
   artifacts = new Artifacts(scratchFolder());
   releases = new Releases(pipeline.log);
   sealer = new Sealer(pipeline.config.policies.get('tab')!, pipeline.log, warehouse, artifacts);

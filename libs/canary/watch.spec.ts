@@ -3,7 +3,7 @@ import { addUnit } from '../../load-tests/canary/arms.js';
 import { completion, inference, signal } from '../../test/events.js';
 import { eventually } from '../../test/eventually.js';
 import { ReleaseStory } from '../../test/release-events.js';
-import { scratchFolder } from '../../test/scratch.js';
+import { migratedFolder } from '../../test/scratch.js';
 import { EPOCH, SteppedPipeline } from '../../test/stepped-pipeline.js';
 import { canaryOf } from '../release/release.js';
 import { clusteredMean, noUnits } from '../stats/clustered.js';
@@ -21,7 +21,7 @@ let pipeline: SteppedPipeline;
 let story: ReleaseStory;
 let tests = 0;
 
-beforeAll(() => void (warehouse = new EmbeddedWarehouse(scratchFolder())));
+beforeAll(() => void (warehouse = new EmbeddedWarehouse(migratedFolder())));
 afterAll(() => warehouse.close());
 beforeEach(() => void tests++);
 afterEach(() => pipeline.log.close());

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, it, jest } from '@jest/globals';
-import { scratchFolder } from '../../test/scratch.js';
+import { migratedFolder } from '../../test/scratch.js';
 import { EPOCH } from '../../test/stepped-pipeline.js';
 import { EmbeddedWarehouse } from '../warehouse/embedded.js';
 import type { WatchedSignal } from './signals.js';
@@ -9,7 +9,7 @@ import { readSlices } from './slices.js';
 const PAST = 70_000;
 const [since, until] = [EPOCH + PAST, EPOCH + PAST + 100];
 
-const warehouse = new EmbeddedWarehouse(scratchFolder());
+const warehouse = new EmbeddedWarehouse(migratedFolder());
 beforeAll(async () => {
   const query = `INSERT INTO raw_rewards
       (conversation_id, episode_id, policy, checkpoint, arrived_at, log_time, log_offset, edits, tool_calls)

@@ -2,7 +2,7 @@ import { afterEach, beforeEach, describe, expect, it } from '@jest/globals';
 import { EVERYTHING } from '../../test/digest.js';
 import { completion, inference } from '../../test/events.js';
 import { eventually } from '../../test/eventually.js';
-import { scratchFolder } from '../../test/scratch.js';
+import { migratedFolder } from '../../test/scratch.js';
 import { SteppedPipeline } from '../../test/stepped-pipeline.js';
 import { parseEvent, type UsageEvent } from '../events/input.js';
 import { ALL_TOPICS, toMessage } from '../log/topics.js';
@@ -17,7 +17,7 @@ let warehouse: EmbeddedWarehouse;
 
 beforeEach(async () => {
   pipeline = await SteppedPipeline.open();
-  folder = scratchFolder();
+  folder = migratedFolder();
   warehouse = new EmbeddedWarehouse(folder);
 });
 afterEach(() => Promise.all([pipeline.log.close(), warehouse.close()]));

@@ -4,7 +4,7 @@ import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import { completion, inference } from '../../../test/events.js';
 import { TINY_CODE } from '../../../test/model-fixtures.js';
 import { ReleaseStory } from '../../../test/release-events.js';
-import { scratchFolder } from '../../../test/scratch.js';
+import { migratedFolder, scratchFolder } from '../../../test/scratch.js';
 import { EPOCH, SteppedPipeline } from '../../../test/stepped-pipeline.js';
 import { Artifacts } from '../../artifacts/artifacts.js';
 import { initialAdapter, writeAdapter } from '../../model/adapter.js';
@@ -39,7 +39,7 @@ let candidate: CheckpointPublished;
 
 beforeAll(async () => {
   pipeline = await SteppedPipeline.open();
-  warehouse = new EmbeddedWarehouse(scratchFolder());
+  warehouse = new EmbeddedWarehouse(migratedFolder());
   artifacts = new Artifacts(scratchFolder());
   const model = await openModel(TINY_CODE);
   const [adapter] = await artifacts.put('tab/a', (folder) => {
