@@ -9,43 +9,41 @@ import { scratchFolder } from './scratch.js';
 const TRANSCRIPT = packagePath('libs/importers/fixtures/session.jsonl');
 const COUNTS = 'SELECT sum(tool_calls), sum(edits), sum(declined_tool_calls) FROM episodes';
 
-describe('onpolicy import', () => {
+describe('a stopped pipeline', () => {
+  const folder = scratchFolder();
+  const data = ['--data', folder];
+  let first: Awaited<ReturnType<typeof onpolicy>>;
+
   it('counts a transcript once, however often it is imported', async () => {
-    const data = ['--data', scratchFolder()];
     expect(await onpolicy('import', TRANSCRIPT, ...data)).toMatchObject({ code: 0 });
     // Commands on one stopped folder take turns.
-    const [counts, first] = await Promise.all(
+    const [counts, everything] = await Promise.all(
       [COUNTS, EVERYTHING].map((query) => onpolicy('sql', query, ...data)),
     );
+    first = everything!;
     expect(counts!.stdout).toBe('2\t2\t0\n');
-    expect(first!.stdout.split('\n')).toHaveLength(VIEWS.length + 1);
+    expect(first.stdout.split('\n')).toHaveLength(VIEWS.length + 1);
     expect(await onpolicy('import', TRANSCRIPT, ...data)).toMatchObject({ code: 0 });
     expect(await onpolicy('sql', EVERYTHING, ...data)).toEqual(first);
   });
 
-  it('names a missing path, and makes no folder', async () => {
-    const data = join(scratchFolder(), 'new');
-    const result = await onpolicy('import', join(data, 'typo'), '--data', data);
-    expect(result).toMatchObject({ code: 1, stderr: expect.stringContaining('typo: no such') });
-    expect(existsSync(data)).toBe(false);
-  });
-});
-
-describe('onpolicy rebuild', () => {
-  it('restores a deleted warehouse, as doctor advises', async () => {
-    const folder = scratchFolder();
-    const data = ['--data', folder];
-    await onpolicy('import', TRANSCRIPT, ...data);
-    const before = await onpolicy('sql', EVERYTHING, ...data);
+  it('then has a deleted warehouse rebuilt, as doctor advises', async () => {
     rmSync(join(folder, 'warehouse'), { recursive: true });
     expect(await onpolicy('doctor', ...data)).toMatchObject({
       code: 1,
       stdout: expect.stringContaining('run `onpolicy rebuild`'),
     });
     expect(await onpolicy('rebuild', ...data)).toMatchObject({ code: 0 });
-    expect(await onpolicy('sql', EVERYTHING, ...data)).toEqual(before);
+    expect(await onpolicy('sql', EVERYTHING, ...data)).toEqual(first);
     expect(await onpolicy('doctor', ...data)).toMatchObject({ code: 0 });
   });
+});
+
+it('onpolicy import names a missing path, and makes no folder', async () => {
+  const data = join(scratchFolder(), 'new');
+  const result = await onpolicy('import', join(data, 'typo'), '--data', data);
+  expect(result).toMatchObject({ code: 1, stderr: expect.stringContaining('typo: no such') });
+  expect(existsSync(data)).toBe(false);
 });
 
 describe('onpolicy start', () => {
