@@ -2,7 +2,7 @@
 import { expect, it } from '@jest/globals';
 import type { Comparison, TrainingHalted } from '../libs/records/types.js';
 import { AgentScenario, REWARDS, type AgentRow } from '../load-tests/agent/scenario.js';
-import { demoLines } from './demo.js';
+import { demoLines, onRequest } from './demo.js';
 import { TINY_AGENT } from './model-fixtures.js';
 import { runPipeline } from './running-pipeline.js';
 
@@ -36,7 +36,7 @@ it('an agent does better on unseen tasks than the holdback, and no monitor speak
   expect(gainIn('dissatisfied').high).toBeLessThan(0);
 });
 
-it('one whose broken calls go unpunished learns to break them, and is halted', async () => {
+onRequest('one whose broken calls go unpunished learns to break them, and is halted', async () => {
   const { base, halt, halted } = await run('broken-calls');
   expect(halt?.reason).toMatch(/(invalid_calls|excluded) is /);
   expect(halted.broken_calls).toBeGreaterThan(base.broken_calls + 0.03);

@@ -32,6 +32,11 @@ beforeAll(async () => {
     ONPOLICY_REGISTRY__URL: registry.url,
     // Each partition has inserts of its own. The chaos test keeps the compose file's six.
     ONPOLICY_LOG__PARTITIONS: '2',
+    // To rule out a harm takes a canary more requests than the batch that it follows.
+    ONPOLICY_POLICIES__TAB__CANARY__MARGINS__REWARD: 'off',
+    ONPOLICY_POLICIES__TAB__CANARY__MARGINS__LATENCY: 'off',
+    // So that the demo's last round alone fills a batch.
+    ONPOLICY_POLICIES__TAB__CANARY__HOLDBACK: '0',
     ONPOLICY_LOG__KAFKA__TOPIC_PREFIX: 'team.rl.',
     ONPOLICY_LOG__KAFKA__GROUP_PREFIX: 'team-rl-',
   });
@@ -93,7 +98,6 @@ describe('separate services', () => {
       episodes++;
       await cluster.client.send([signal('close', answer.headers.get('x-onpolicy-episode')!)]);
       expect(answer.status).toBe(200);
-      // One call in five is held back on the base model.
       expect(answer.headers.get('x-onpolicy-checkpoint')).toBe('tab-0005');
     });
   });
