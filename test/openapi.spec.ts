@@ -99,6 +99,7 @@ const CALLS: [string, number, unknown?][] = [
   ['GET /v1/policies/{name=tab}/assignment?user_id=user-1', 200],
   ['GET /v1/policies/{name=none}/assignment?user_id=user-1', 404],
   ['GET /v1/policies/{name=tab}/split', 200],
+  ['GET /v1/policies/{name=tab}/scope-adapters', 200],
   ['GET /v1/policies/{name=tab}/report?since=2020-01-01T00:00Z&interval=fixed', 200],
   ['GET /v1/rewards?policy=tab&from=start&limit=5&wait=1', 200],
   ['GET /v1/rewards?include=tokens', 200],

@@ -20,6 +20,10 @@ export function prunable(
   settings: PruningSettings,
   now: number,
 ): string[] {
+  // A scope's open batch may start from a shared checkpoint that is no longer live.
+  const parents = new Set(
+    batches.flatMap(({ sealed, answer }) => (answer ? [] : sealed.parent_uri)),
+  );
   return batches.flatMap(({ sealed, answer }) => {
     const release = releaseOf(sealed.policy);
     // A rollback that is under way may reach any depth.
@@ -27,13 +31,12 @@ export function prunable(
     if (!answer || isRollingBack || !isExpired(sealed, settings, now)) return [];
     if (answer.type === 'training_failed') return [sealed.uri];
     if (trialOf(release, answer.checkpoint)) return [];
-    // An open batch's parent is live, so it is among these.
     const isInReach = [release.lineage, ...Object.values(release.shelved)].some((lineage = []) =>
       lineage
         .slice(-1 - settings.rollback_depth)
         .some((each) => each.checkpoint === answer.checkpoint),
     );
-    return isInReach ? [sealed.uri] : [sealed.uri, answer.uri];
+    return isInReach || parents.has(answer.uri) ? [sealed.uri] : [sealed.uri, answer.uri];
   });
 }
 

@@ -11,6 +11,11 @@ export class Closure {
 
   /** Every episode of the policy that arrived before this time has its reward on the log. */
   async closedUntil(policy: string): Promise<number> {
+    await this.catchUp();
+    return this.lastRead(policy);
+  }
+
+  async catchUp(): Promise<void> {
     // Each record replaces the one before it, so history is of no use.
     this.followers ??= (await this.log.extents('progress')).map(
       ({ partition, end }) =>
@@ -19,7 +24,11 @@ export class Closure {
         }),
     );
     for (const follower of this.followers) await follower.catchUp();
-    if (this.latest.size < this.followers.length) return 0;
+  }
+
+  /** `closedUntil`, as of the last `catchUp`. */
+  lastRead(policy: string): number {
+    if (this.latest.size < (this.followers?.length ?? 1)) return 0;
     const times = [...this.latest.values()].map(({ time, oldest_open }) =>
       Object.hasOwn(oldest_open, policy) ? oldest_open[policy]! : time,
     );

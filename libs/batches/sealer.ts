@@ -9,7 +9,8 @@ import type { Log } from '../log/log.js';
 import type { KnownModel } from '../model/identity.js';
 import type { Hint } from '../records/types.js';
 import type { ReleaseCommand } from '../release/decide.js';
-import { isTrained, namesOf, recentOf, type Release } from '../release/release.js';
+import { isTrainable, namesOf, recentOf, type Release } from '../release/release.js';
+import type { ScopeFeed } from '../scopes/feed.js';
 import { shareOf } from '../tasks/rollouts/settings.js';
 import type { Warehouse } from '../warehouse/warehouse.js';
 import { Closure } from './closure.js';
@@ -42,23 +43,36 @@ export class Sealer {
     private readonly artifacts: Artifacts,
     private readonly base: KnownModel | null = null,
     private readonly hinter?: Hinter,
+    /** For a scope's policy. */
+    private readonly feed?: ScopeFeed,
   ) {
     this.closure = new Closure(log);
   }
 
   /** Writes the next batch if its cohort meets a trigger, unless a signal's outage holds it. */
   async trySeal(release: Release, signal: AbortSignal): Promise<ReleaseCommand | null> {
-    if (!release.lineage.every(isTrained)) return null;
-    const { name, gate } = this.policy;
+    if (!isTrainable(release)) return null;
+    const { policy, feed } = this;
+    const { name } = policy;
     const whole: Cohort = {
       policy: name,
       checkpoints: recentOf(release),
       arrived_from: release.sealedUntil,
-      arrived_until: await this.closure.closedUntil(name),
+      arrived_until: await (feed ?? this.closure).closedUntil(name),
     };
     if (!(await this.mayBeReady(whole))) return null;
+    if (!feed) return this.measure(release, whole, signal);
+    if (!(await feed.hasEpisodesSince(name, whole.arrived_from))) return null;
+    return feed.whenFreeToTrain(policy, () => this.measure(release, whole, signal), signal);
+  }
 
-    const inflow = await watchInflow(this.log, this.policy);
+  private async measure(
+    release: Release,
+    whole: Cohort,
+    signal: AbortSignal,
+  ): Promise<ReleaseCommand | null> {
+    const { name, gate } = this.policy;
+    const inflow = this.feed?.inflowOf(name) ?? (await watchInflow(this.log, this.policy));
     // Whatever closed before that time is on the log by now, so the warehouse need only catch up.
     await awaitConsumers(() => offsetsOf(this.log, WAREHOUSE), signal);
     const client = await this.warehouse.client();

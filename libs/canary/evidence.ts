@@ -1,7 +1,7 @@
 import type { ClickHouseClient } from '@clickhouse/client';
 import type { EvaluatedExample } from '../records/types.js';
 import { ARMS } from '../release/assignment.js';
-import { BASE, canaryOf, liveOf, type Release } from '../release/release.js';
+import { canaryOf, liveOf, rootOf, type Release } from '../release/release.js';
 import { MAX_UNIT_WEIGHT, noUnits, type UnitSums } from '../stats/clustered.js';
 import { select } from '../warehouse/select.js';
 import { METRIC_NAMES, METRICS, type MetricName } from './metrics.js';
@@ -21,6 +21,10 @@ export function emptyArm(): ArmEvidence {
   return { units: 0, episodes: 0, sums: sums as ArmEvidence['sums'] };
 }
 
+export function noEvidence(): Evidence {
+  return { live: emptyArm(), canary: emptyArm(), holdback: emptyArm() };
+}
+
 /** Which episodes are compared, and in which arm each stands. */
 export interface Sample {
   release: Release;
@@ -34,6 +38,9 @@ export interface Sample {
 /** A stage's start and an episode's arrival may be read from the clocks of two machines. */
 const SKEW_MS = 60_000;
 
+/** A scope's arms are compared afresh whenever the shared checkpoint changes. */
+export const rootSince = ({ shared }: Release): number => shared?.liveSince ?? 0;
+
 /**
  * The arms as they stand now. An episode counts only if it was assigned under the current split and
  * served as assigned. Pooling the stages of a ramp would compare one hour's users with another's.
@@ -43,14 +50,20 @@ export function concurrentArms(release: Release, until: number): Sample {
     AND checkpoint = {served:Map(String, String)}[assumeNotNull(arm)]`;
   const canary = canaryOf(release);
   const since = canary ? canary.at - SKEW_MS : Math.max(release.liveSince, release.assignedSince);
-  return { release, since, until, arm: 'arm', condition };
+  return { release, since: Math.max(since, rootSince(release)), until, arm: 'arm', condition };
 }
 
 /** All who are not held back, as the arm `live`, beside those who are. Their ratio outlasts canaries. */
 export function againstHoldback(release: Release, since: number, until: number): Sample {
   const arm = "if(arm = 'holdback', 'holdback', 'live')";
-  const condition = "arm != 'holdback' OR checkpoint = 'base'";
-  return { release, since: Math.max(since, release.assignedSince), until, arm, condition };
+  const condition = "arm != 'holdback' OR checkpoint = {served:Map(String, String)}['holdback']";
+  return {
+    release,
+    since: Math.max(since, release.assignedSince, rootSince(release)),
+    until,
+    arm,
+    condition,
+  };
 }
 
 const IN_SPAN = `policy = {policy:String}
@@ -83,7 +96,11 @@ function parametersOf({ release, since, until }: Sample): Record<string, unknown
     until,
     arms: ARMS,
     rollout_id: canary?.rollout_id ?? '',
-    served: { live: liveOf(release), holdback: BASE, ...(canary && { canary: canary.checkpoint }) },
+    served: {
+      live: liveOf(release),
+      holdback: rootOf(release),
+      ...(canary && { canary: canary.checkpoint }),
+    },
     excluded_from: excluded.map(({ arrived_from }) => arrived_from),
     excluded_until: excluded.map(({ arrived_until }) => arrived_until),
   };
@@ -115,7 +132,7 @@ export async function gatherEvidence(client: ClickHouseClient, sample: Sample): 
     parametersOf(sample),
   );
 
-  const evidence: Evidence = { live: emptyArm(), canary: emptyArm(), holdback: emptyArm() };
+  const evidence = noEvidence();
   for (const { side, sums, ...counts } of rows) {
     Object.assign(evidence[side], counts);
     for (const [at, [units, w, wm, ww, wwm, wwmm]] of sums.entries()) {

@@ -1,9 +1,10 @@
 import type { CanaryStarted, Comparison } from '../records/types.js';
-import { BASE, isTrained, liveOf, trialOf, type Release } from '../release/release.js';
+import { isTrained, liveOf, trialOf, type Release } from '../release/release.js';
 import type { Checkpoint } from '../release/release.js';
 import type { ReleaseSettings } from '../release/settings.js';
 import { compareArms, type Control, type Rules } from './compare.js';
 import type { ArmEvidence, ArmName, Evidence } from './evidence.js';
+import { findLostLead, lackOfLead } from './lead.js';
 import { GUARDRAILS, isGuardrail, isMonitor, limitOf, type Guardrail } from './metrics.js';
 import { findMismatch } from './sample-ratio.js';
 import { changeOf, describe, limitIn, relativeOf } from './wording.js';
@@ -12,7 +13,7 @@ import { changeOf, describe, limitIn, relativeOf } from './wording.js';
 export interface Judgement {
   checkpoint: string;
   arm: ArmName;
-  check: 'canary' | 'holdback' | 'monitors';
+  check: 'canary' | 'holdback' | 'monitors' | 'shared';
   /** Null while it is too early to say. */
   verdict: 'pass' | 'fail' | 'unknown' | null;
   reason: string;
@@ -38,7 +39,7 @@ export function judgeCanary(look: Look, canary: CanaryStarted): Judgement {
   const { release, evidence, now } = look;
   const { candidate } = trialOf(release)!;
   const controls: Controls = [['incumbent', evidence.live]];
-  if (canary.holdback > 0 && canary.incumbent !== BASE) {
+  if (canary.holdback > 0 && release.lineage.length > 0) {
     controls.push(['holdback', evidence.holdback]);
   }
   const rules = rulesFor(candidate, look, canary.stages);
@@ -52,7 +53,10 @@ export function judgeCanary(look: Look, canary: CanaryStarted): Judgement {
   if (mismatch) return { ...subject, verdict: 'fail', reason: mismatch };
   const alarm = findAlarm(candidate, comparisons);
   if (alarm) return { ...subject, ...alarm };
-  const lack = release.outage ? release.outage.reason : lackOf(look, canary, controls, comparisons);
+  const lack =
+    release.outage?.reason ??
+    lackOf(look, canary, controls, comparisons) ??
+    (canary.stage === canary.stages ? lackOfLead(release, comparisons) : null);
   if (!lack) return { ...subject, verdict: 'pass', reason: passOf(canary, evidence, comparisons) };
   return now < canary.deadline
     ? { ...subject, verdict: null, reason: lack }
@@ -67,6 +71,12 @@ export function judgeLive(look: Look): Judgement | null {
   const rules = { ...rulesFor(live, look, 1), isPromoted: true };
   const comparisons = compareArms(evidence.live, evidence.holdback, 'holdback', rules);
   const alarm = findAlarm(live, comparisons);
+  const lost = alarm?.check ? null : findLostLead(look, comparisons);
+  if (lost) {
+    // The scope falls back, so all of its own checkpoints go: the first, with its descendants.
+    const { checkpoint } = release.lineage[0]!;
+    return { checkpoint, arm: 'live', check: 'shared', verdict: 'fail', reason: lost, comparisons };
+  }
   const checkpoint = liveOf(release);
   return alarm && { checkpoint, arm: 'live', check: 'holdback', comparisons, ...alarm };
 }

@@ -10,12 +10,14 @@ import type { Rescored } from '../history/comparison.js';
 import type { Explanation } from '../history/explain.js';
 import type { auditRequest, rescoreRequest } from '../history/requests.js';
 import { awaitConsumers, GROUPS, type ConsumerOffsets } from '../log/lag.js';
+import type { PolicyDetails } from '../operating/details.js';
 import type { Exclusion, exclusionRequest } from '../operating/exclusion.js';
 import type { Standing } from '../operating/standing.js';
 import type { BatchSealed, ModelProposed } from '../records/types.js';
 import type { Operation, operatorRequest } from '../release/requests.js';
 import type { Mode } from '../release/settings.js';
 import type { Cycle } from '../release/release.js';
+import type { ScopeAdapters } from '../scopes/overview.js';
 import type { proposalRequest } from '../serving/proposal.js';
 
 /** The answer to `GET /v1/status`. */
@@ -46,6 +48,7 @@ export interface Status {
 export interface Caller {
   user: string;
   episode: string;
+  scope?: string;
 }
 
 export interface Completion {
@@ -116,6 +119,10 @@ export class Client {
     return this.get('/v1/status');
   }
 
+  policy(name: string): Promise<PolicyDetails> {
+    return this.get(`/v1/policies/${encodeURIComponent(name)}`);
+  }
+
   offsets(group: string): Promise<ConsumerOffsets[]> {
     return this.get(`/v1/offsets?group=${group}`);
   }
@@ -135,6 +142,10 @@ export class Client {
       ...(interval && { interval }),
     });
     return this.get(`/v1/policies/${encodeURIComponent(policy)}/report?${query.toString()}`);
+  }
+
+  scopeAdapters(policy: string): Promise<ScopeAdapters> {
+    return this.get(`/v1/policies/${encodeURIComponent(policy)}/scope-adapters`);
   }
 
   async audit(request: z.input<typeof auditRequest>): Promise<Audit[]> {
@@ -167,10 +178,11 @@ export class Client {
     return this.pool.destroy();
   }
 
-  private async generate(api: '' | '/chat', request: object, { user, episode }: Caller) {
+  private async generate(api: '' | '/chat', request: object, { user, episode, scope }: Caller) {
     const { body, headers } = await this.request(`/v1${api}/completions`, JSON.stringify(request), {
       'x-onpolicy-user': user,
       'x-onpolicy-episode': episode,
+      ...(scope && { 'x-onpolicy-scope': Buffer.from(scope).toString('latin1') }),
     });
     return {
       choice: (JSON.parse(body.toString()) as { choices: [Choice] }).choices[0],

@@ -13,6 +13,7 @@ import { MODES, releaseSettings } from '../release/settings.js';
 import { paysForSuggestions, type RewardDefinition } from '../rewards/definition.js';
 import { defineReward, rewardSettings, settingsOf } from '../rewards/settings.js';
 import { sandboxSettings } from '../sandbox/settings.js';
+import { scopeAdapterSettings, type ScopeAdapterSettings } from '../scopes/settings.js';
 import {
   defaultMode,
   findModelConflicts,
@@ -40,6 +41,7 @@ const policySchema = z.strictObject({
   ...releaseSettings,
   training: trainingSettings.prefault({}),
   hints: hintSettings.optional(),
+  scope_adapters: scopeAdapterSettings.optional(),
   ...proxySettings,
 });
 
@@ -90,9 +92,12 @@ export const configSchema = z.strictObject({
 export type ConfigInput = z.input<typeof configSchema>;
 
 /** Durations are in milliseconds. */
-export type Policy = Required<Omit<z.output<typeof policySchema>, 'reward' | 'hints'>> & {
+export type Policy = Required<
+  Omit<z.output<typeof policySchema>, 'reward' | 'scope_adapters' | 'hints'>
+> & {
   name: string;
   reward: RewardDefinition;
+  scope_adapters?: ScopeAdapterSettings;
   hints?: HintSettings;
 };
 export type Config = Omit<z.output<typeof configSchema>, 'policies'> & {

@@ -5,6 +5,7 @@ import type { PackedEvent } from '../records/packed-tokens.js';
 import { schemaNamed, schemas } from '../records/schemas.js';
 import type { Inference, Sampling, Topics } from '../records/types.js';
 import { ARMS } from '../release/assignment.js';
+import { configuredOf, scopePolicyName } from '../scopes/names.js';
 import { conformerOf, isObject } from './conform.js';
 import { isStorable } from './time.js';
 
@@ -78,9 +79,16 @@ export function decodeEvent(bytes: Buffer): PackedEvent {
   return checked;
 }
 
-/** Throws an `InputError` for an inference of a policy that is not one of these. */
+/** Throws an `InputError` for an inference of a policy that is neither one of these nor its scope's. */
 export function checkPolicy(event: PackedEvent, policies: ReadonlyMap<string, unknown>): void {
   if (event.type !== 'inference' || policies.has(event.policy)) return;
+  const parent = configuredOf(event.policy);
+  if (policies.has(parent)) {
+    if (event.scope && event.policy === scopePolicyName(parent, event.scope)) return;
+    throw new InputError(
+      `scope: must be the one that ${quote(event.policy)} was assigned for, got ${quote(event.scope)}`,
+    );
+  }
   const hint = hintFor(event.policy, [...policies.keys()]);
   throw new InputError(`policy: ${quote(event.policy)} is not configured; ${hint}`);
 }

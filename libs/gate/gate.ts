@@ -1,6 +1,13 @@
 import type { Config, Policy } from '../config/config.js';
 import type { CheckpointEvaluated, CheckpointPublished } from '../records/types.js';
-import { liveOf, trialOf, type Checkpoint, type Release, type Trial } from '../release/release.js';
+import {
+  liveCheckpointOf,
+  liveOf,
+  trialOf,
+  type Checkpoint,
+  type Release,
+  type Trial,
+} from '../release/release.js';
 import { sandboxOf } from '../sandbox/configured.js';
 import type { Sandbox } from '../sandbox/sandbox.js';
 import type { Fleet } from '../serving/fleet.js';
@@ -38,6 +45,11 @@ export class Gate {
     const sandbox = sandboxOf(config);
     if ([...suites.values()].some(runsCommands)) await sandbox.check(new AbortController().signal);
     return new Gate(policy, suites, sandbox, instruments);
+  }
+
+  /** The same checks, for the policy of one of this one's scopes. */
+  forScope(policy: Policy): Gate {
+    return new Gate(policy, this.suites, this.sandbox, this.instruments);
   }
 
   hasWork(release: Release): boolean {
@@ -83,7 +95,7 @@ export class Gate {
     signal: AbortSignal,
   ): Promise<Finding> {
     // The server may have restarted since the probe, and forgotten both.
-    await this.prepareIncumbent(release.lineage.at(-1), signal);
+    await this.prepareIncumbent(liveCheckpointOf(release), signal);
     const probe = await this.fleet.prepare(trial.candidate, signal);
     if (probe.verdict !== 'pass') return { verdict: 'fail', reason: probe.reason };
     // A route that a proposed model lacks would look like an outage, and one that never ends.
@@ -93,7 +105,7 @@ export class Gate {
       return { verdict: 'fail', reason: `suite ${suite.name}: ${need}, and ${probe.reason} only` };
     }
 
-    const subjects = [suite, trial.candidate, release.lineage.at(-1)];
+    const subjects = [suite, trial.candidate, liveCheckpointOf(release)];
     if (!this.current?.subjects.every((subject, at) => subject === subjects[at])) {
       this.current = { subjects, run: new SuiteRun(suite, this.sandbox) };
     }

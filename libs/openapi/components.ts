@@ -2,7 +2,7 @@ import { schemaNamed, schemas } from '../records/schemas.js';
 import { ARMS } from '../release/assignment.js';
 import { SERVED } from '../streams/served.js';
 import { componentName, recordShape, structure, unionShape } from './avro.js';
-import { arrayOf, described, integer, named, nullable, number, object } from './shapes.js';
+import { arrayOf, described, integer, mapOf, named, nullable, number, object } from './shapes.js';
 import { oneOf, string, type Shape } from './shapes.js';
 
 const on = (name: string): typeof schemas => schemas.filter(({ topic }) => topic === name);
@@ -56,6 +56,10 @@ export const COMPONENTS: Record<string, Shape> = {
     arms: described(
       "A user is in the first arm whose share is above the user's lot under its salt.",
       arrayOf(object({ ...assigned, salt: string, share: number })),
+    ),
+    'scopes?': described(
+      "With `scope_adapters`: by its name, the split of each scope's own policy, which replaces this.",
+      mapOf(named('Split')),
     ),
   }),
   Error: object({ error: object({ message: string, 'type?': string }) }),

@@ -9,6 +9,7 @@ import { history } from './routes/history.js';
 import { operations } from './routes/operations.js';
 import { operators } from './routes/operators.js';
 import { registry } from './routes/registry.js';
+import { scopeAdapters } from './routes/scope-adapters.js';
 import { serving } from './routes/serving.js';
 import { streams } from './routes/streams.js';
 import { trainers } from './routes/trainers.js';
@@ -20,6 +21,7 @@ const ROUTES: Record<string, Routes> = {
   streams,
   trainers,
   canary,
+  scope_adapters: scopeAdapters,
   history,
   operators,
   operations,

@@ -2,6 +2,7 @@ import type { Status } from '../client/client.js';
 import { InputError } from '../errors/errors.js';
 import type { OperatorRequested } from '../records/types.js';
 import { BASE } from '../release/release.js';
+import { isScopePolicy } from '../scopes/names.js';
 
 export type PolicyStatus = Status['policies'][number];
 
@@ -19,6 +20,7 @@ export function policiesFor(action: Action, all: PolicyStatus[], checkpoint?: st
     const arePaused = held.every(({ holds }) => holds.every(({ kind }) => kind === 'paused'));
     return arePaused ? names(held) : [onlyOf(names(held), 'no policy is held')];
   }
+  if (checkpoint && isScopePolicy(checkpoint)) return [checkpoint.replace(/-\d+$/, '')];
   const owner = all.find(
     ({ name, live, candidate }) =>
       checkpoint !== undefined &&

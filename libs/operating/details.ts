@@ -1,5 +1,5 @@
 import type { Policy } from '../config/config.js';
-import type { Release } from '../release/release.js';
+import type { Cycle, Release } from '../release/release.js';
 import { settingsOf, type RewardSettings } from '../rewards/settings.js';
 
 /** The answer to `GET /v1/policies/{name}`: what is too long for the status of every policy. */
@@ -7,15 +7,22 @@ export interface PolicyDetails {
   name: string;
   /** The promoted checkpoints that were not rolled back, oldest first. */
   lineage: string[];
+  phase: Cycle['phase'];
+  batches: number;
   /** As a configuration would state it, with no preset. */
   reward: RewardSettings;
   reward_version: string;
 }
 
-export function detailsOf({ name, reward }: Policy, { lineage }: Release): PolicyDetails {
+export function detailsOf(
+  { name, reward }: Policy,
+  { lineage, cycle, batches }: Release,
+): PolicyDetails {
   return {
     name,
     lineage: lineage.map(({ checkpoint }) => checkpoint),
+    phase: cycle.phase,
+    batches,
     reward: settingsOf(reward),
     reward_version: reward.reward_version,
   };

@@ -1,7 +1,8 @@
 import { describeTriggers } from '../batches/trigger.js';
 import type { Policy } from '../config/config.js';
 import { nextStep } from '../release/next-step.js';
-import { isTrained, trialOf, type Release } from '../release/release.js';
+import { isTrainable, trialOf, type Release } from '../release/release.js';
+import { configuredOf } from '../scopes/names.js';
 
 export const HOLDS = ['halted', 'coverage', 'paused'] as const;
 
@@ -55,11 +56,9 @@ function waitOf(release: Release, policy: Policy, now: number): string | null {
   const { type } = nextStep(release, policy, now);
   if (type !== 'wait' && type !== 'collect') return `the controller, to ${type.replace('_', ' ')}`;
   if (policy.mode === 'observe') return null;
-  const { cycle, lineage } = release;
+  const { cycle, shared } = release;
   if (type === 'collect') {
-    return lineage.every(isTrained)
-      ? `a batch: ${describeTriggers(policy.batch)}`
-      : 'a proposed model';
+    return isTrainable(release) ? `a batch: ${describeTriggers(policy.batch)}` : 'a proposed model';
   }
   if (cycle.phase === 'training') return `the ${cycle.batch.trainer} trainer`;
   if (cycle.phase === 'evaluating') return 'the gate';
@@ -69,5 +68,6 @@ function waitOf(release: Release, policy: Policy, now: number): string | null {
     return `\`onpolicy promote ${checkpoint}\` or \`onpolicy rollback ${checkpoint}\``;
   }
   if (holdsOf(release).length > 0) return 'an operator, to lift the hold';
+  if (shared?.hold) return `an operator, since ${configuredOf(policy.name)} is ${shared.hold}`;
   return cycle.phase === 'canary' ? 'the verdict on this stage' : 'the probe';
 }

@@ -37,7 +37,7 @@ export class ModelProxy {
 
   constructor(private readonly parts: ProxyParts) {
     this.conversations = new Conversations(parts.alone);
-    this.upstream = new Upstream(parts.fleet, parts.onFallback);
+    this.upstream = new Upstream(parts.fleet, parts.router, parts.onFallback);
   }
 
   async forward(request: ProxyRequest, policy: Policy, client: ServerResponse): Promise<void> {

@@ -2,7 +2,8 @@ import type { Policy } from '../config/config.js';
 import { keyOf } from '../episodes/episode.js';
 import { ExpiringMap } from '../memory/expiring-map.js';
 import { assign, splitOf, type Assignment } from '../release/assignment.js';
-import { recentOf, type Checkpoint, type Release } from '../release/release.js';
+import { BASE, recentOf, rootOf, type Checkpoint, type Release } from '../release/release.js';
+import { isScopePolicy } from '../scopes/names.js';
 import { checkpointOf } from '../serving/routable.js';
 import type { Turn } from './conversations.js';
 
@@ -30,6 +31,12 @@ export class Router {
   /** Null for the base. Ask at once: a checkpoint that was rolled back is forgotten. */
   checkpointOf({ name }: Policy, { checkpoint }: Route): Checkpoint | null {
     return checkpointOf(this.releaseOf(name), checkpoint);
+  }
+
+  /** Who answers when no server has a route's adapter: a scope's shared one, and then the base. */
+  fallbackOf({ name }: Policy, { checkpoint }: Route): Route {
+    const isOwn = isScopePolicy(checkpoint);
+    return { checkpoint: isOwn ? rootOf(this.releaseOf(name)) : BASE };
   }
 
   /** An episode stays on the checkpoint that it began on, for as long as that may serve. */

@@ -5,6 +5,7 @@ import type { Fleet } from '../serving/fleet.js';
 import type { ModelServer, Started } from '../serving/model-server.js';
 import type { Exchange } from './exchange.js';
 import { refusalOf } from './failure.js';
+import type { Router } from './router.js';
 import { withSampling } from './sampling.js';
 
 const SEARCH_MS = 1000;
@@ -14,10 +15,11 @@ function lacksAdapter(status: number, text: string, name: string): boolean {
   return status === 404 || (status === 400 && /lora adapter/i.test(text) && text.includes(name));
 }
 
-/** Sends each call to a server that has its checkpoint or, if none has, to the base model. */
+/** Sends each call to a server that has its checkpoint or, if none has, to its fallback. */
 export class Upstream {
   constructor(
     private readonly fleet: Fleet,
+    private readonly router: Router,
     private readonly onFallback: (policy: string) => void,
   ) {}
 
@@ -41,9 +43,9 @@ export class Upstream {
       (isAdapter ? await askOf(await this.findReplica(adapterName(target))) : null);
     if (started) return started;
 
-    // It is recorded as the base model, and in no arm, so no checkpoint is judged by this answer.
-    exchange.route = { checkpoint: BASE };
-    exchange.target = null;
+    // It is recorded as what answered, and in no arm, so no checkpoint is judged by this answer.
+    exchange.route = this.router.fallbackOf(policy, exchange.route);
+    exchange.target = this.router.checkpointOf(policy, exchange.route);
     this.onFallback(policy.name);
     return this.start(exchange, signal);
   }

@@ -1,5 +1,6 @@
 import type { Answer, IndexedBatch } from '../release/batch-index.js';
-import { liveOf, type Release } from '../release/release.js';
+import { liveOf, parentDueOf, type Release } from '../release/release.js';
+import { configuredOf } from '../scopes/names.js';
 import type { AnswerRequest } from './requests.js';
 
 /** Whether the request is the batch's answer, sent again. Its measurements may differ. */
@@ -21,9 +22,11 @@ export function findConflict(
   if (answer?.type === 'training_failed') return `${batch_id} has failed: ${answer.reason}`;
   if (answer) return `${batch_id} has been answered, with ${answer.checkpoint}`;
   if (trainer !== 'external') {
-    return `${batch_id} is the built-in trainer's; set policies.${policy}.trainer to external`;
+    return `${batch_id} is the built-in trainer's; set policies.${configuredOf(policy)}.trainer to external`;
   }
-  if (release.halt) return `the training of ${policy} is halted: ${release.halt.reason}`;
-  const live = liveOf(release);
-  return parent === live ? null : `the parent ${parent} is stale: ${live} is live`;
+  const halt = release.halt ?? release.shared?.halt;
+  if (halt) return `the training of ${policy} is halted: ${halt.reason}`;
+  const due = parentDueOf(release);
+  const role = due === liveOf(release) ? 'live' : "the batch's";
+  return parent === due ? null : `the parent ${parent} is stale: ${due} is ${role}`;
 }

@@ -24,7 +24,8 @@ export interface Topics {
     | ModelProposed
     | LineageStarted
     | CoverageChanged
-    | PeriodExcluded;
+    | PeriodExcluded
+    | ScopeFounded;
   'dead-letters': DeadLetter;
 }
 
@@ -704,6 +705,16 @@ export interface PeriodExcluded {
   arrived_from: number;
   /** Exclusive. */
   arrived_until: number;
+  reason: string;
+}
+
+/** A scope was given a policy of its own, which starts from the shared checkpoint. */
+export interface ScopeFounded {
+  type: 'scope_founded';
+  /** The configured policy, `@`, and the first 20 hex digits of the scope's SHA-256. */
+  policy: string;
+  /** On the log's clock. */
+  at: number;
   reason: string;
 }
 

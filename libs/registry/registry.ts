@@ -22,7 +22,10 @@ export interface Registry {
 /** Hints' is left out until they are on, so that a user who may only read still starts without it. */
 export function schemasInUse({ policies }: Config): readonly Schema[] {
   const hasHints = [...policies.values()].some(({ hints }) => hints);
-  return schemas.filter(({ name }) => hasHints || name !== 'hint');
+  const hasScopes = [...policies.values()].some(({ scope_adapters }) => scope_adapters);
+  return schemas
+    .filter(({ name }) => hasScopes || name !== 'scope_founded')
+    .filter(({ name }) => hasHints || name !== 'hint');
 }
 
 /** Registers the schemas that the registry lacks. Once it has them all, this only reads. */

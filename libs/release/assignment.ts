@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
-import { BASE, canaryOf, liveOf, type Release } from './release.js';
+import { scopePolicyName } from '../scopes/names.js';
+import { canaryOf, liveOf, rootOf, type Release } from './release.js';
 
 export const ARMS = ['live', 'canary', 'holdback'] as const;
 
@@ -35,6 +36,8 @@ export interface Split {
   unit: Release['assignment']['unit'];
   /** The last has a share of 1. */
   arms: Arm[];
+  /** With `scope_adapters`: by its name, the split of each scope's own policy, which replaces this. */
+  scopes?: Record<string, Split>;
 }
 
 /**
@@ -48,10 +51,13 @@ export function draw(salt: string, id: string): number {
 export interface Caller {
   user_id?: string | null | undefined;
   conversation_id?: string | null | undefined;
+  scope?: string | null | undefined;
 }
 
 /** The first arm whose share is above the caller's lot. A rising share therefore only adds callers. */
-export function assign({ policy, unit, arms }: Split, caller: Caller): Assignment {
+export function assign(split: Split, caller: Caller): Assignment {
+  const own = caller.scope ? split.scopes?.[scopePolicyName(split.policy, caller.scope)] : null;
+  const { policy, unit, arms } = own ?? split;
   const id = (unit === 'user' ? caller.user_id : null) ?? caller.conversation_id;
   const live = arms.at(-1)!;
   const { checkpoint, model, url, arm, rollout_id } = id
@@ -76,7 +82,7 @@ export function splitOf(release: Release, modelOf: (checkpoint: string) => strin
     share,
   });
   const arms = [
-    ...(assignment.holdback > 0 ? [armOf('holdback', BASE, assignment.holdback)] : []),
+    ...(assignment.holdback > 0 ? [armOf('holdback', rootOf(release), assignment.holdback)] : []),
     ...(canary ? [armOf('canary', canary.checkpoint, canary.share)] : []),
     armOf('live', liveOf(release), 1),
   ];

@@ -4,6 +4,7 @@ import type {
   ModelProposed,
   TrainingFailed,
 } from '../records/types.js';
+import { configuredOf, isScopePolicy } from '../scopes/names.js';
 import type { ReleaseEvent } from './release.js';
 
 export type Answer = CheckpointPublished | TrainingFailed;
@@ -49,7 +50,9 @@ export class BatchIndex {
     return [...this.checkpoints.values()];
   }
 
+  /** A scope's policy has the shared checkpoints too, from which its batches start. */
   checkpoint(policy: string, checkpoint: string): CheckpointPublished | undefined {
-    return this.checkpoints.get(`${policy}/${checkpoint}`);
+    const owner = isScopePolicy(checkpoint) ? policy : configuredOf(policy);
+    return this.checkpoints.get(`${owner}/${checkpoint}`);
   }
 }

@@ -7,14 +7,16 @@ import type {
   OperatorRequested,
 } from '../records/types.js';
 import {
-  BASE,
   holdOf,
   isCleared,
   isTrained,
+  liveCheckpointOf,
   liveOf,
+  lostOriginOf,
   namesOf,
   positionOf,
   recentOf,
+  rootOf,
   trialOf,
   type Release,
   type ReleaseEvent,
@@ -39,6 +41,7 @@ export type ReleaseCommand =
   | { type: 'ask'; reason: string }
   | ({ type: 'promote'; reason: string; at: number } & Release['assignment'])
   | { type: 'reject'; reason: string }
+  | { type: 'abandon'; reason: string }
   | RollBack
   | { type: 'refuse'; request: OperatorRequested; reason: string }
   | { type: 'hold'; change: Omit<CoverageChanged, 'type' | 'policy'> }
@@ -75,10 +78,12 @@ export function decide(state: Release, command: ReleaseCommand): ReleaseEvent[] 
     case 'ask':
       return cleared ? [{ ...command, ...cleared, type: 'approval_requested' }] : [];
     case 'promote':
-      if (!cleared || halt || state.alarm) return [];
+      if (!cleared || halt || state.shared?.halt || state.alarm) return [];
       return [{ ...command, ...cleared, type: 'checkpoint_promoted' }];
     case 'reject':
       return subject ? [{ ...command, ...subject, type: 'checkpoint_rejected' }] : [];
+    case 'abandon':
+      return abandon(state, command.reason);
     case 'roll_back':
       return rollBack(state, command);
     case 'refuse': {
@@ -97,10 +102,21 @@ export function decide(state: Release, command: ReleaseCommand): ReleaseEvent[] 
   }
 }
 
+/** What is due in a scope once the shared checkpoint that it learned from has been rolled back. */
+export function disown(state: Release, at: number): ReleaseCommand | null {
+  const origin = lostOriginOf(state);
+  if (!origin) return null;
+  const reason = `it starts from ${origin}, which was rolled back`;
+  const [first] = state.lineage;
+  return first
+    ? { type: 'roll_back', checkpoint: first.checkpoint, reason, at }
+    : { type: 'abandon', reason };
+}
+
 /** In `train` mode a candidate stands until the next batch takes its place. */
 function seal(state: Release, batch: Omit<BatchSealed, Derived>): ReleaseEvent[] {
   const { policy, cycle } = state;
-  const parent = state.lineage.at(-1);
+  const parent = liveCheckpointOf(state);
   const isFree = cycle.phase === 'collecting' || cycle.phase === 'evaluated';
   if (!isFree || holdOf(state) || (parent && !isTrained(parent))) return [];
   const { batch_id } = namesOf(policy, state.batches + 1);
@@ -126,7 +142,7 @@ function rollBack(state: Release, { checkpoint, reason, at, halt }: RollBack): R
   if (position < 0) return [];
   if (trial && !trial.canary) return abandon(state, reason);
 
-  const restored = lineage[position - 1]?.checkpoint ?? BASE;
+  const restored = lineage[position - 1]?.checkpoint ?? rootOf(state);
   const dropped = lineage.slice(position + 1).map((descendant) => descendant.checkpoint);
   const events = trial ? [] : abandon(state, `${checkpoint} was rolled back`);
   events.push({

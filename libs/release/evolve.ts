@@ -6,9 +6,12 @@ import type {
   OperatorRequested,
 } from '../records/types.js';
 import {
+  holdOf,
   isCleared,
   liveOf,
+  lostOriginOf,
   overlap,
+  parentDueOf,
   positionOf,
   trialOf,
   type Checkpoint,
@@ -23,6 +26,17 @@ export function evolve(state: Release, event: ReleaseEvent): Release {
   return next === state ? state : withNextProposal(withoutMoot(next));
 }
 
+/** A scope's release, once its parent's has moved. The same state if that is nothing to the scope. */
+export function follow(state: Release, parent: Release): Release {
+  const { lineage, shelved, liveSince, halt } = parent;
+  const shared = { lineage, shelved, liveSince, halt, hold: holdOf(parent) };
+  const known = state.shared;
+  if (!known) return { ...state, shared, base: state.base ?? parent.base };
+  // A lead over the last shared checkpoint is none over this one.
+  if (known.lineage !== lineage) return { ...withoutPass(state), shared };
+  return known.hold === shared.hold && known.halt === halt ? state : { ...state, shared };
+}
+
 function apply(state: Release, event: ReleaseEvent): Release {
   const { cycle } = state;
   const collecting: Release = { ...state, cycle: { phase: 'collecting' } };
@@ -31,6 +45,8 @@ function apply(state: Release, event: ReleaseEvent): Release {
   const trial = 'checkpoint' in event ? trialOf(state, event.checkpoint) : null;
 
   switch (event.type) {
+    case 'scope_founded':
+      return state.foundedAt === null ? { ...state, foundedAt: event.at } : state;
     case 'batch_sealed': {
       const follows = event.parent === liveOf(state) && event.arrived_from >= state.sealedUntil;
       const free = withProposalRequeued(state);
@@ -44,9 +60,10 @@ function apply(state: Release, event: ReleaseEvent): Release {
       };
     }
     case 'training_failed':
-      return answers(event.batch_id) ? { ...collecting, failure: event } : state;
+      if (!answers(event.batch_id)) return state;
+      return { ...collecting, failure: lostOriginOf(state) ? null : event };
     case 'checkpoint_published':
-      return answers(event.batch_id) && event.parent === liveOf(state)
+      return answers(event.batch_id) && event.parent === parentDueOf(state)
         ? { ...state, failure: null, cycle: newTrial(event) }
         : state;
     case 'model_proposed':

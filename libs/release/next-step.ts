@@ -1,5 +1,5 @@
 import { formatDuration } from '../config/duration.js';
-import type { ReleaseCommand } from './decide.js';
+import { disown, type ReleaseCommand } from './decide.js';
 import { holdOf, isCleared, trialOf, type Release, type Trial } from './release.js';
 import { whyNotPromote } from './requests.js';
 import type { ReleaseSettings } from './settings.js';
@@ -37,6 +37,8 @@ function protect(state: Release, { mode }: ReleaseSettings, at: number): Step | 
     const halt = check === 'monitors' ? { halt: { examples } } : {};
     return { type: 'roll_back', checkpoint, reason, at, ...halt };
   }
+  const disowning = disown(state, at);
+  if (disowning) return disowning;
   const request = state.requests.find(({ action }) => action === 'rollback');
   if (request) {
     const reason = `by an operator: ${request.reason}`;

@@ -32,9 +32,17 @@ export interface Trial {
 
 export type Cycle = { phase: 'collecting' } | { phase: 'training'; batch: BatchSealed } | Trial;
 
+/** What a scope's release knows of its parent's. */
+export interface Shared extends Pick<Release, 'lineage' | 'shelved' | 'liveSince' | 'halt'> {
+  hold: string | null;
+}
+
 /** Where one policy stands. It has at most one batch or candidate at a time. */
 export interface Release {
   policy: string;
+  /** These two are null but for a scope's policy. */
+  foundedAt: number | null;
+  shared: Shared | null;
   /** The base model's revision, once a batch or a new lineage has named it. */
   base: string | null;
   /** The promoted checkpoints that were not rolled back, oldest first. */
@@ -71,6 +79,8 @@ export interface Release {
 export function initialRelease(policy: string): Release {
   return {
     policy,
+    foundedAt: null,
+    shared: null,
     base: null,
     lineage: [],
     shelved: {},
@@ -92,13 +102,47 @@ export function initialRelease(policy: string): Release {
   };
 }
 
-export function liveOf({ lineage }: Release): string {
-  return lineage.at(-1)?.checkpoint ?? BASE;
+/** What serves with an empty lineage, and the holdback: the base or, in a scope, the shared one. */
+export function rootOf({ shared }: Release): string {
+  return shared?.lineage.at(-1)?.checkpoint ?? BASE;
+}
+
+/** Undefined for the base. */
+export function liveCheckpointOf({ lineage, shared }: Release): Checkpoint | undefined {
+  return lineage.at(-1) ?? shared?.lineage.at(-1);
+}
+
+export function liveOf(release: Release): string {
+  return liveCheckpointOf(release)?.checkpoint ?? BASE;
+}
+
+/** What an answer must be trained from. A scope's open batch outlasts a shared promotion. */
+export function parentDueOf(release: Release): string {
+  return release.cycle.phase === 'training' ? release.cycle.batch.parent : liveOf(release);
+}
+
+/** Nothing can be trained from a model that is deployed elsewhere. */
+export function isTrainable(release: Release): boolean {
+  const live = liveCheckpointOf(release);
+  return release.lineage.every(isTrained) && (!live || isTrained(live));
+}
+
+/** The shared checkpoint that a scope's own were trained from, if it has been rolled back since. */
+export function lostOriginOf({ shared, lineage, cycle }: Release): string | null {
+  if (!shared) return null;
+  const first =
+    lineage[0] ?? ('batch' in cycle ? cycle.batch : 'candidate' in cycle ? cycle.candidate : null);
+  if (!first || !('parent' in first) || first.parent === BASE) return null;
+  const stands = [shared.lineage, ...Object.values(shared.shelved)].some((promoted) =>
+    promoted?.some(({ checkpoint }) => checkpoint === first.parent),
+  );
+  return stands ? null : first.parent;
 }
 
 /** The live checkpoint and its parent: those whose episodes are fresh enough to train on. */
-export function recentOf({ lineage }: Release): string[] {
-  return [BASE, ...lineage.map(({ checkpoint }) => checkpoint)].slice(-2).reverse();
+export function recentOf({ lineage, shared }: Release): string[] {
+  const promoted = [...(shared?.lineage.slice(-2) ?? []), ...lineage];
+  return [BASE, ...promoted.map(({ checkpoint }) => checkpoint)].slice(-2).reverse();
 }
 
 /** The trial under way, if there is one and, given a name, it is that checkpoint's. */
@@ -126,10 +170,10 @@ export function isCleared({ checks }: Trial): boolean {
 }
 
 /** Why no batch is sealed, and no candidate moves on by itself. Rollbacks are never held. */
-export function holdOf({ halt, pause, outage }: Release): string | null {
+export function holdOf({ halt, pause, outage, shared }: Release): string | null {
   if (halt) return `halted: ${halt.reason}`;
   if (outage) return `held: ${outage.reason}`;
-  return pause && `paused: ${pause.reason}`;
+  return pause ? `paused: ${pause.reason}` : (shared?.hold ?? null);
 }
 
 type Period = Pick<PeriodExcluded, 'arrived_from' | 'arrived_until'>;

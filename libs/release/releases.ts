@@ -2,17 +2,20 @@ import { Follower } from '../log/follower.js';
 import type { Log, Message, Wait } from '../log/log.js';
 import { toMessage } from '../log/topics.js';
 import { encode } from '../records/codec.js';
+import { configuredOf } from '../scopes/names.js';
 import { BatchIndex } from './batch-index.js';
-import { evolve } from './evolve.js';
+import { evolve, follow } from './evolve.js';
 import { initialRelease, type Cycle, type Release, type ReleaseEvent } from './release.js';
 
 const POLL_MS = 1000;
 const READ_BACK_MS = 100;
+const NONE: ReadonlySet<string> = new Set();
 
 /** Every policy's release, folded from the checkpoints topic. */
 export class Releases {
   readonly batches = new BatchIndex();
   private readonly states = new Map<string, Release>();
+  private readonly scopes = new Map<string, Set<string>>();
   private readonly unread = new Set<Buffer>();
   private readonly follower: Follower<'checkpoints'>;
 
@@ -21,7 +24,10 @@ export class Releases {
       const before = this.of(event.policy);
       const after = evolve(before, event);
       this.states.set(event.policy, after);
-      if (after !== before) this.batches.add(event);
+      if (after !== before) {
+        this.batches.add(event);
+        this.share(event);
+      }
       for (const bytes of this.unread) if (bytes.equals(encode(event))) this.unread.delete(bytes);
     });
   }
@@ -30,6 +36,11 @@ export class Releases {
   of(policy: string): Release {
     if (!this.states.has(policy)) this.states.set(policy, initialRelease(policy));
     return this.states.get(policy)!;
+  }
+
+  /** The policies that have been founded under a configured one, oldest first. */
+  scopesOf(parent: string): ReadonlySet<string> {
+    return this.scopes.get(parent) ?? NONE;
   }
 
   catchUp(wait?: Wait): Promise<void> {
@@ -71,6 +82,16 @@ export class Releases {
       }
     } finally {
       this.unread.delete(last);
+    }
+  }
+
+  /** The topic has one partition, so every reader's scopes follow their parent at the same place. */
+  private share({ type, policy }: ReleaseEvent): void {
+    const parent = configuredOf(policy);
+    const isNew = type === 'scope_founded' && policy !== parent;
+    if (isNew) this.scopes.set(parent, (this.scopes.get(parent) ?? new Set<string>()).add(policy));
+    for (const scope of isNew ? [policy] : this.scopesOf(policy)) {
+      this.states.set(scope, follow(this.of(scope), this.of(parent)));
     }
   }
 }

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { quote } from '../errors/spelling.js';
 import type { OperatorRequested } from '../records/types.js';
-import { BASE, canaryOf, isCleared, liveOf, positionOf, trialOf } from './release.js';
+import { BASE, canaryOf, isCleared, liveOf, positionOf, rootOf, trialOf } from './release.js';
 import type { Release, ReleaseEvent } from './release.js';
 import type { Mode } from './settings.js';
 
@@ -69,6 +69,7 @@ export function whyNotPromote(state: Release): string | null {
   const trial = trialOf(state);
   if (!trial) return `${state.policy} has no candidate`;
   if (state.halt) return `${state.policy} is halted; resume it first`;
+  if (state.shared?.halt) return `${state.shared.halt.policy} is halted; resume it first`;
   const { checkpoint } = trial.candidate;
   return isCleared(trial) ? null : `${checkpoint} has not passed the gate and the probe`;
 }
@@ -76,7 +77,13 @@ export function whyNotPromote(state: Release): string | null {
 function whyNotRollBack(state: Release, checkpoint: string): string | null {
   if (trialOf(state, checkpoint) || positionOf(state, checkpoint) >= 0) return null;
   const { policy } = state;
-  if (checkpoint !== BASE) {
+  if (state.shared && checkpoint === rootOf(state)) {
+    const [first] = state.lineage;
+    return first
+      ? `${checkpoint} is the shared checkpoint; to return to it, name ${first.checkpoint}`
+      : `${policy} serves the shared checkpoint, so there is nothing of its own to roll back`;
+  }
+  if (checkpoint !== BASE || state.shared) {
     return (
       `${quote(checkpoint)} is neither the candidate of ${policy} nor in its lineage, so it may ` +
       `have been rolled back already; ${liveOf(state)} is live`

@@ -1,8 +1,10 @@
 import { z } from 'zod';
 import { duration } from '../config/duration.js';
+import type { ScopeAdapterSettings } from '../scopes/settings.js';
 
 export const MODES = ['observe', 'train', 'release'] as const;
 export type Mode = (typeof MODES)[number];
+export const ACTIVE_MODES: readonly Mode[] = ['train', 'release'];
 
 const numberOrOff = z
   .union([z.number().positive(), z.literal('off')], 'must be a number above 0, or off')
@@ -52,4 +54,7 @@ export const releaseSettings = {
   approval: z.boolean().default(false),
 };
 
-export type ReleaseSettings = z.output<z.ZodObject<typeof releaseSettings>> & { mode: Mode };
+export type ReleaseSettings = z.output<z.ZodObject<typeof releaseSettings>> & {
+  mode: Mode;
+  scope_adapters?: ScopeAdapterSettings;
+};

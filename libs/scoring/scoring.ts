@@ -9,6 +9,7 @@ import { untilMultipleOf } from '../processes/pause.js';
 import type { AnyRecord } from '../records/codec.js';
 import type { ObservedSignal, Tick } from '../records/types.js';
 import { definePolicy } from '../rewards/policy.js';
+import { configuredOf } from '../scopes/names.js';
 import { messageToClassify, observe, type LimitsOf } from './observe.js';
 import type { ModelLimits } from './trainable.js';
 
@@ -65,7 +66,7 @@ async function scoreEntries(
   const unclassified = new Map<ObservedSignal, FollowUp>();
   const { config, followUps, model = null } = scoring;
   const limitsOf: LimitsOf = (policy) =>
-    (config.policies.get(policy)?.mode ?? 'observe') === 'observe' ? null : model;
+    (config.policies.get(configuredOf(policy))?.mode ?? 'observe') === 'observe' ? null : model;
   const inspects = pricesSuspects(config.policies);
   for (const entry of entries) {
     try {

@@ -15,6 +15,8 @@ export interface RouterOptions {
 interface Caller {
   user_id?: string | number | undefined;
   conversation_id?: string | number | undefined;
+  /** A scope that has a policy of its own is assigned under that one. */
+  scope?: string | number | undefined;
 }
 
 /** Assigns users to a policy's checkpoints with no request. In an outage it keeps its last split. */
@@ -38,15 +40,18 @@ export async function openRouter(
   const path = `/v1/policies/${encodeURIComponent(policy)}/split`;
   let cursor: string | undefined;
   let split: Split;
+  /** With scopes, the events of their policies change the split too. */
+  let followed: string | undefined = policy;
 
   /** The split is read after an idle wait too, since a restart can change it with no event. */
   const refresh = async (background: boolean): Promise<true> => {
     // A failure leaves no cursor, so that the next try reads at once, and fits even a new log.
-    const query = { policy, cursor, from: 'end', signal, background } as const;
+    const query = { policy: followed, cursor, from: 'end', signal, background } as const;
     cursor = undefined;
     const page = await readPage(gateway, 'checkpoints', query);
     split = await gateway.call<Split>({ path, signal, background }, ({ arms }) => !!arms?.length);
     cursor = page.cursor;
+    followed = split.scopes ? undefined : policy;
     return true;
   };
   const follow = async (): Promise<void> => {
@@ -64,14 +69,16 @@ export async function openRouter(
   void follow();
   return {
     assign(caller) {
-      const [user_id, conversation_id] = [caller.user_id, caller.conversation_id].map(
-        (id) => String(id ?? '') || null,
-      );
+      const [user_id, conversation_id, scope] = [
+        caller.user_id,
+        caller.conversation_id,
+        caller.scope,
+      ].map((id) => String(id ?? '') || null);
       // Every caller without one would draw the same lot.
       if (!user_id && !conversation_id) {
         throw new InputError('user_id: is required; without a user, give conversation_id');
       }
-      return assign(split, { user_id, conversation_id });
+      return assign(split, { user_id, conversation_id, scope });
     },
     get split() {
       return split;

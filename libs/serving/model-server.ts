@@ -4,6 +4,7 @@ import { merged } from '../memory/merged.js';
 import type { KnownModel } from '../model/identity.js';
 import type { Inference } from '../records/types.js';
 import { BASE } from '../release/release.js';
+import { configuredOf } from '../scopes/names.js';
 import type { Answer } from './answer.js';
 import type { Dialect } from './dialects/dialect.js';
 import { openai } from './dialects/openai.js';
@@ -57,8 +58,9 @@ export class ModelServer {
   nameOf(adapter: string, policy = 'default'): string {
     if (!this.served) this.describe().catch(() => undefined);
     const { dialect, models } = this.lastKnown ?? {};
-    const isOwn = !this.settings.name && !this.model && models?.includes(policy);
-    const base = isOwn ? policy : (this.name ?? policy);
+    const configured = configuredOf(policy);
+    const isOwn = !this.settings.name && !this.model && models?.includes(configured);
+    const base = isOwn ? configured : (this.name ?? configured);
     return adapter === BASE ? base : (dialect?.adapters?.select(base, adapter) ?? adapter);
   }
 

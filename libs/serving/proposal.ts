@@ -4,6 +4,7 @@ import type { ModelProposed } from '../records/types.js';
 import type { BatchIndex } from '../release/batch-index.js';
 import { BASE, positionOf, trialOf, type Release } from '../release/release.js';
 import { reason } from '../release/requests.js';
+import { configuredOf } from '../scopes/names.js';
 import { serverAddress } from './settings.js';
 
 export const proposalRequest = z.strictObject({
@@ -50,6 +51,7 @@ export function isRepeat(
 
 /** A proposed model has tokens of its own, which say nothing in the base model's vocabulary. */
 export function markForeign(event: PackedEvent, index: BatchIndex): PackedEvent {
-  if (event.type !== 'inference' || !index.proposal(event.policy, event.checkpoint)) return event;
+  if (event.type !== 'inference') return event;
+  if (!index.proposal(configuredOf(event.policy), event.checkpoint)) return event;
   return { ...event, untrainable: event.untrainable ?? 'other_model' };
 }

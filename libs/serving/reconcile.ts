@@ -14,15 +14,16 @@ export interface Wanted {
 /** Brings one replica in line, as far as it can be, and gives what is wrong with it. */
 export async function reconcile(replica: Replica, wanted: Wanted): Promise<string[]> {
   const { adapters, isOwn, graceMs } = wanted;
-  const names = adapters.map(adapterName);
+  const names = new Set(adapters.map(adapterName));
   const faults: string[] = [];
+  let loaded = new Set<string>();
   try {
-    await replica.shed((name) => isOwn(name) && !names.includes(name), graceMs);
+    loaded = await replica.shed((name) => isOwn(name) && !names.has(name), graceMs);
   } catch (error) {
     faults.push(describeError(error));
   }
   for (const published of adapters) {
-    await replica.hold(published).catch((error: unknown) => {
+    await replica.keep(published, loaded).catch((error: unknown) => {
       faults.push(`${published.checkpoint}: ${describeError(error)}`);
     });
   }

@@ -43,18 +43,29 @@ export class Replica {
     return work;
   }
 
-  /** Unloads each witness, and each adapter that `isSpare` names, once unheld for `graceMs`. */
-  async shed(isSpare: (name: string) => boolean, graceMs: number): Promise<void> {
-    const loaded = await this.server.loadedNames();
+  /** As `hold`, but it asks the server nothing about a probed adapter that is among `loaded`. */
+  async keep(published: CheckpointPublished, loaded: ReadonlySet<string>): Promise<void> {
+    const name = adapterName(published);
+    if (loaded.has(name) && this.probed.has(name)) this.wantedAt.set(name, performance.now());
+    else await this.hold(published);
+  }
+
+  /**
+   * Unloads each witness, and each adapter that `isSpare` names, once unheld for `graceMs`. Gives
+   * what was loaded before.
+   */
+  async shed(isSpare: (name: string) => boolean, graceMs: number): Promise<Set<string>> {
+    const loaded = new Set(await this.server.loadedNames());
     // Another controller may bring one back for a rollback, and it must not look long spare then.
-    for (const name of this.wantedAt.keys()) if (!loaded.includes(name)) this.wantedAt.delete(name);
-    for (const name of loaded.filter((each) => isSpare(each) || WITNESS.test(each))) {
+    for (const name of this.wantedAt.keys()) if (!loaded.has(name)) this.wantedAt.delete(name);
+    for (const name of [...loaded].filter((each) => isSpare(each) || WITNESS.test(each))) {
       const since = this.wantedAt.get(name) ?? performance.now();
       this.wantedAt.set(name, since);
       if (performance.now() - since < graceMs) continue;
       await this.server.unload(name);
       for (const memory of [this.probed, this.refused, this.wantedAt]) memory.delete(name);
     }
+    return loaded;
   }
 
   private async bring(name: string, published: CheckpointPublished): Promise<Probed> {

@@ -2,7 +2,13 @@ import { describeError, InputError } from '../errors/errors.js';
 import { untilAborted } from '../processes/deadline.js';
 import { pause } from '../processes/pause.js';
 import type { ReleaseCommand, RollBack } from '../release/decide.js';
-import { BASE, isTrained, positionOf, type Checkpoint, type Release } from '../release/release.js';
+import {
+  isTrained,
+  positionOf,
+  rootOf,
+  type Checkpoint,
+  type Release,
+} from '../release/release.js';
 import type { Fleet } from './fleet.js';
 
 /** How long a rollback waits for replicas that ought to have its checkpoint already. */
@@ -33,7 +39,7 @@ export async function restorable(
   if (causes.length === 0) return command;
 
   const { checkpoint } = lineage[position]!;
-  const restored = lineage[position - 1]?.checkpoint ?? BASE;
+  const restored = lineage[position - 1]?.checkpoint ?? rootOf(release);
   const request = requests.find(
     (each) => each.action === 'rollback' && each.checkpoint === command.checkpoint,
   );

@@ -1,16 +1,19 @@
 import type { KnownModel } from '../model/identity.js';
 import type { ModelProposed } from '../records/types.js';
-import { decide, type ReleaseCommand } from '../release/decide.js';
-import { evolve } from '../release/evolve.js';
+import { decide, disown, type ReleaseCommand } from '../release/decide.js';
+import { evolve, follow } from '../release/evolve.js';
 import { BASE, isTrained, trialOf, type Checkpoint, type Release } from '../release/release.js';
+import type { Releases } from '../release/releases.js';
 import type { Mode } from '../release/settings.js';
+import { configuredOf } from '../scopes/names.js';
 
 /** Null for the base. Throws for a name that is neither promoted nor the candidate's. */
 export function checkpointOf(release: Release, name: string): Checkpoint | null {
   if (name === BASE) return null;
   const found =
     trialOf(release, name)?.candidate ??
-    release.lineage.find(({ checkpoint }) => checkpoint === name);
+    release.lineage.find(({ checkpoint }) => checkpoint === name) ??
+    release.shared?.lineage.find(({ checkpoint }) => checkpoint === name);
   if (!found) throw new Error(`${name} is neither promoted nor a candidate of ${release.policy}`);
   return found;
 }
@@ -50,6 +53,21 @@ export function newLineage(
 
 /** The release as it will be once it follows this model, so that serving need not wait for that. */
 export function onModel(release: Release, model: KnownModel | null): Release {
-  const command = newLineage(release, model, release.liveSince);
+  return after(release, newLineage(release, model, release.liveSince));
+}
+
+/** As `onModel`, and for a scope also without what it learned from a rolled-back checkpoint. */
+export function servingOf(
+  releases: Pick<Releases, 'of'>,
+  policy: string,
+  model: KnownModel | null,
+): Release {
+  const release = onModel(releases.of(policy), model);
+  if (!release.shared) return release;
+  const scope = follow(release, onModel(releases.of(configuredOf(policy)), model));
+  return after(scope, disown(scope, scope.liveSince));
+}
+
+function after(release: Release, command: ReleaseCommand | null): Release {
   return command ? decide(release, command).reduce(evolve, release) : release;
 }

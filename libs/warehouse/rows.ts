@@ -53,6 +53,7 @@ export function destinationOf(record: AnyRecord | PackedInference): Container | 
     case 'lineage_started':
     case 'coverage_changed':
     case 'period_excluded':
+    case 'scope_founded':
       return ['raw_checkpoint_events', { ...record, body: JSON.stringify(record) }];
   }
 }

@@ -29,7 +29,7 @@ function operate(action: Action, options: Options): Promise<void> {
       if (names.length === 0) note('No policy is paused, halted or held.');
       for (const name of names) {
         const operation = await client.operate(name, { action, checkpoint, reason, wait });
-        const before = policies.find((one) => one.name === name)!;
+        const before = policies.find((one) => one.name === name);
         if (operation.outcome !== 'done') process.exitCode = EXIT_CODES[operation.outcome];
         if (json) printJson(operation);
         else if (operation.outcome === 'done') print(describeDone(operation, before));
@@ -39,12 +39,15 @@ function operate(action: Action, options: Options): Promise<void> {
   );
 }
 
-function describeDone({ request, answer, live }: Operation, { holds }: PolicyStatus): string {
+function describeDone({ request, answer, live }: Operation, before?: PolicyStatus): string {
   const { action, policy } = request;
   if (action === 'pause') {
     return `Paused ${policy}: no batch is sealed, and no candidate moves on by itself, until \`onpolicy resume\`.`;
   }
   if (action !== 'resume') return answer ? describeEvent(answer) : `${policy} serves ${live}.`;
+  // The status lists no scope's policy.
+  if (!before) return `Resumed ${policy}.`;
+  const { holds } = before;
   if (holds.length === 0) return `${policy} was not paused, halted or held.`;
   return [`Resumed ${policy}.`, ...holds.map((hold) => `  It was ${describeHold(hold)}`)].join(
     '\n',

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import type { Report } from '../../libs/canary/report.js';
+import { isScopePolicy } from '../../libs/scopes/names.js';
 import { percent } from '../../libs/text/numbers.js';
 import { printComparisons } from './comparisons.js';
 import { moment, visiting } from './options.js';
@@ -48,7 +49,7 @@ function show({ policy, live, unit, canary, holdback }: Report): void {
   }
   if (holdback) {
     print(
-      `${policy} against the ${percent(holdback.share)} of ${unit}s who stay on the base model, ` +
+      `${policy} against the ${percent(holdback.share)} of ${unit}s who stay on ${isScopePolicy(policy) ? 'the shared checkpoint' : 'the base model'}, ` +
         `since ${iso(holdback.since)}:\n`,
     );
     printComparisons(holdback.comparisons);

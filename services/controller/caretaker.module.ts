@@ -3,6 +3,7 @@ import type { Log } from '../../libs/log/log.js';
 import { decide } from '../../libs/release/decide.js';
 import { nextStep } from '../../libs/release/next-step.js';
 import { Releases } from '../../libs/release/releases.js';
+import { MODES } from '../../libs/release/settings.js';
 import { Leadership } from '../runtime/leadership.js';
 import { LOG } from '../runtime/tokens.js';
 
@@ -21,11 +22,12 @@ export class CaretakerModule implements OnApplicationBootstrap {
   ) {}
 
   onApplicationBootstrap(): void {
-    this.leadership.runInEveryMode('controller', (policy, append) => async (signal) => {
+    this.leadership.runWithScopes('controller', MODES, (policy, append, feed) => async (signal) => {
       const release = this.releases.of(policy.name);
       const isAsked = release.requests.some(({ action }) => action === 'rollback');
       const step = nextStep(release, policy, this.log.now());
       if (isAsked && step.type === 'roll_back') await append(decide(release, step));
+      else if (feed) await feed.until(() => this.releases.of(policy.name) !== release, signal);
       else await this.releases.catchUp({ waitMs: POLL_MS, signal });
     });
   }

@@ -13,6 +13,10 @@ import { decide, type ReleaseCommand } from '../../libs/release/decide.js';
 import { nextStep } from '../../libs/release/next-step.js';
 import type { Release } from '../../libs/release/release.js';
 import { Releases } from '../../libs/release/releases.js';
+import { MODES } from '../../libs/release/settings.js';
+import type { ScopeFeed } from '../../libs/scopes/feed.js';
+import { Founder } from '../../libs/scopes/founder.js';
+import { configuredOf, labelOf } from '../../libs/scopes/names.js';
 import { ModelServer } from '../../libs/serving/model-server.js';
 import { Warehouse } from '../../libs/warehouse/warehouse.js';
 import { Jobs } from '../runtime/jobs.js';
@@ -59,16 +63,34 @@ export class ControllerService implements OnModuleInit, OnApplicationBootstrap {
   }
 
   onApplicationBootstrap(): void {
-    this.leadership.runInEveryMode('controller', (policy, append) => {
-      const plan = this.plannerFor(policy);
-      return async (signal) => {
-        await this.releases.catchUp();
+    this.leadership.runWithScopes('controller', MODES, (policy, append, feed) => {
+      const plan = this.plannerFor(policy, feed);
+      const control = async (signal: AbortSignal): Promise<void> => {
+        if (!feed) await this.releases.catchUp();
         const release = this.releases.of(policy.name);
-        const command = await this.nextCommand(release, plan, signal);
+        const command = await this.nextCommand(release, plan, signal, feed);
         const isCurrent = this.releases.of(policy.name) === release && !signal.aborted;
         if (command && isCurrent) await this.execute(release, command, append);
       };
+      if (feed || !policy.scope_adapters || policy.mode === 'observe') return control;
+      return async (lead) => {
+        await Promise.all([
+          this.jobs.loop(`controller ${policy.name}`, control, lead),
+          this.jobs.loop(`founder ${policy.name}`, this.foundingOf(policy, append), lead),
+        ]);
+      };
     });
+  }
+
+  private foundingOf(parent: Policy, append: Append): (signal: AbortSignal) => Promise<void> {
+    const founder = new Founder(parent, this.log, this.warehouse, this.releases);
+    return async (signal) => {
+      await this.releases.catchUp();
+      const events = await founder.find(signal);
+      await append(events);
+      for (const { type, ...event } of events) this.logger.info(event, type);
+      await pause(WATCH_MS, signal);
+    };
   }
 
   /**
@@ -79,19 +101,23 @@ export class ControllerService implements OnModuleInit, OnApplicationBootstrap {
     release: Release,
     plan: Planner,
     signal: AbortSignal,
+    feed?: ScopeFeed,
   ): Promise<ReleaseCommand | null> {
     const over = new AbortController();
     const current = AbortSignal.any([signal, over.signal]);
     let found: ReleaseCommand | null = null;
     const attempt = async (): Promise<void> => {
+      const sleep = feed?.mark(release.policy) ?? (() => pause(POLL_MS, current));
       const command = await plan(release, current);
-      if (!command || decide(release, command).length === 0) return pause(POLL_MS, current);
+      if (!command || decide(release, command).length === 0) return sleep(current);
       found = command;
       over.abort();
     };
     const planning = this.jobs.loop(`controller ${release.policy}`, attempt, current);
+    const hasMoved = (): boolean => this.releases.of(release.policy) !== release;
     try {
-      while (!current.aborted && this.releases.of(release.policy) === release) {
+      await feed?.until(hasMoved, current);
+      while (!current.aborted && !hasMoved()) {
         await this.releases.catchUp({ waitMs: WATCH_MS, signal: current });
       }
     } catch (error) {
@@ -104,13 +130,21 @@ export class ControllerService implements OnModuleInit, OnApplicationBootstrap {
     return found;
   }
 
-  private plannerFor(policy: Policy): Planner {
+  private plannerFor(policy: Policy, feed?: ScopeFeed): Planner {
     const { log, warehouse, adapters } = this;
-    const hinter = this.hinters.get(policy.name);
-    const sealer = new Sealer(policy, log, warehouse, this.artifacts, this.server?.model, hinter);
+    const hinter = this.hinters.get(configuredOf(policy.name));
+    const sealer = new Sealer(
+      policy,
+      log,
+      warehouse,
+      this.artifacts,
+      this.server?.model,
+      hinter,
+      feed,
+    );
     const closure = new Closure(log);
     const findHold: Planner = async (release, signal) => {
-      const until = await closure.closedUntil(policy.name);
+      const until = await (feed ?? closure).closedUntil(policy.name);
       await awaitConsumers(() => offsetsOf(log, WAREHOUSE), signal);
       return checkCoverage(await warehouse.client(), policy, release, until);
     };
@@ -132,6 +166,9 @@ export class ControllerService implements OnModuleInit, OnApplicationBootstrap {
     for (const { type, ...event } of events) this.logger.info(event, type);
     if (command.type !== 'promote' && command.type !== 'reject') return;
     const seconds = (this.log.now() - release.sealedUntil) / 1000;
-    this.metrics.cycleSeconds.observe({ policy: release.policy, outcome: command.type }, seconds);
+    this.metrics.cycleSeconds.observe(
+      { policy: labelOf(release.policy), outcome: command.type },
+      seconds,
+    );
   }
 }

@@ -5,11 +5,12 @@ import { untilAborted, withDeadline } from '../../libs/processes/deadline.js';
 import { pause } from '../../libs/processes/pause.js';
 import { isTrained } from '../../libs/release/release.js';
 import { Releases } from '../../libs/release/releases.js';
+import { Policies } from '../../libs/scopes/policies.js';
 import { adapterName } from '../../libs/serving/adapter-name.js';
 import { Fleet } from '../../libs/serving/fleet.js';
 import { reconcile, type Wanted } from '../../libs/serving/reconcile.js';
 import type { Replica } from '../../libs/serving/replica.js';
-import { onModel, routableOf } from '../../libs/serving/routable.js';
+import { routableOf, servingOf } from '../../libs/serving/routable.js';
 import { Jobs } from '../runtime/jobs.js';
 import { Metrics } from '../runtime/metrics.js';
 import { CONFIG, LOGGER } from '../runtime/tokens.js';
@@ -30,6 +31,7 @@ export class ReplicasService implements OnModuleInit {
     @Inject(LOGGER) private readonly logger: Logger,
     @Inject(Fleet) private readonly fleet: Fleet | null,
     private readonly releases: Releases,
+    private readonly policies: Policies,
     private readonly jobs: Jobs,
     private readonly metrics: Metrics,
   ) {}
@@ -70,9 +72,9 @@ export class ReplicasService implements OnModuleInit {
   private wanted(fleet: Fleet): Wanted | null {
     const own = new Set(this.releases.batches.published().map(adapterName));
     if (own.size === 0) return null;
-    const adapters = [...this.config.policies.values()]
+    const adapters = [...this.policies.all().values()]
       .flatMap(({ name, mode }) =>
-        routableOf(onModel(this.releases.of(name), fleet.main.model), mode),
+        routableOf(servingOf(this.releases, name, fleet.main.model), mode),
       )
       .filter(isTrained)
       .filter((published) => !fleet.whyUnfit(published));

@@ -5,6 +5,9 @@ import type { Log } from '../../libs/log/log.js';
 import type { CheckpointEvaluated } from '../../libs/records/types.js';
 import type { Release } from '../../libs/release/release.js';
 import { Releases } from '../../libs/release/releases.js';
+import { ACTIVE_MODES } from '../../libs/release/settings.js';
+import type { ScopeFeed } from '../../libs/scopes/feed.js';
+import { labelOf } from '../../libs/scopes/names.js';
 import { Warehouse } from '../../libs/warehouse/warehouse.js';
 import { Jobs } from '../runtime/jobs.js';
 import { Leadership, type Append } from '../runtime/leadership.js';
@@ -20,6 +23,8 @@ type Judge = (release: Release, signal: AbortSignal) => Promise<CheckpointEvalua
 /** Measures candidates and the live checkpoint, and appends each verdict as checkpoint_evaluated. */
 @Module({ providers: [GateService, RolloutsService] })
 export class EvaluatorModule implements OnApplicationBootstrap {
+  private readonly mismatched = new Set<string>();
+
   constructor(
     @Inject(LOG) private readonly log: Log,
     private readonly warehouse: Warehouse,
@@ -33,35 +38,46 @@ export class EvaluatorModule implements OnApplicationBootstrap {
 
   /** A gate can take hours, and what serves meanwhile is watched all the same. */
   onApplicationBootstrap(): void {
-    this.leadership.run('evaluator', (policy, append) => async (lead) => {
-      const watch = new Watch(policy, this.log, this.warehouse);
-      const judges: Record<string, Judge> = {
-        gate: (release, signal) => this.gate.check(policy, release, signal),
-        watch: (release, signal) => {
-          this.metrics.holdbackMismatch.set(
-            { policy: policy.name },
-            Number(watch.mismatch !== null),
-          );
-          return watch.look(release, signal);
-        },
-      };
-      const supply = (signal: AbortSignal): Promise<void> => this.rollouts.supply(policy, signal);
-      await Promise.all([
-        ...Object.entries(judges).map(([job, judge]) =>
-          this.jobs.loop(`${job} ${policy.name}`, this.stepOf(policy, judge, append), lead),
-        ),
-        ...(this.rollouts.has(policy)
-          ? [this.jobs.loop(`tasks ${policy.name}`, supply, lead)]
-          : []),
-      ]);
-    });
+    this.leadership.runWithScopes(
+      'evaluator',
+      ACTIVE_MODES,
+      (policy, append, feed) => async (lead) => {
+        const watch = new Watch(policy, this.log, this.warehouse, feed);
+        const judges: Record<string, Judge> = {
+          gate: (release, signal) => this.gate.check(policy, release, signal),
+          watch: (release, signal) => {
+            this.noteMismatch(policy, watch.mismatch !== null);
+            return watch.look(release, signal);
+          },
+        };
+        const supply = (signal: AbortSignal): Promise<void> => this.rollouts.supply(policy, signal);
+        await Promise.all([
+          ...Object.entries(judges).map(([job, judge]) =>
+            this.jobs.loop(`${job} ${policy.name}`, this.stepOf(policy, judge, append, feed), lead),
+          ),
+          ...(this.rollouts.has(policy)
+            ? [this.jobs.loop(`tasks ${policy.name}`, supply, lead)]
+            : []),
+        ]);
+      },
+    );
   }
 
-  private stepOf({ name }: Policy, judge: Judge, append: Append) {
+  private noteMismatch({ name }: Policy, isMismatched: boolean): void {
+    if (isMismatched) this.mismatched.add(name);
+    else this.mismatched.delete(name);
+    const policy = labelOf(name);
+    const isAny = [...this.mismatched].some((each) => labelOf(each) === policy);
+    this.metrics.holdbackMismatch.set({ policy }, Number(isAny));
+  }
+
+  private stepOf({ name }: Policy, judge: Judge, append: Append, feed?: ScopeFeed) {
     return async (signal: AbortSignal): Promise<void> => {
-      await this.releases.catchUp();
+      const sleep = feed?.mark(name);
+      if (!sleep) await this.releases.catchUp();
       const verdict = await judge(this.releases.of(name), signal);
       if (verdict) await append([verdict]);
+      else if (sleep) await sleep(signal);
       else await this.releases.catchUp({ waitMs: POLL_MS, signal });
     };
   }

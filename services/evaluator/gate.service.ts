@@ -6,9 +6,11 @@ import { Gate } from '../../libs/gate/gate.js';
 import { OffPolicy } from '../../libs/gate/off-policy/off-policy.js';
 import { unlessDropped } from '../../libs/gate/unless-dropped.js';
 import type { Log } from '../../libs/log/log.js';
+import { Turnstile } from '../../libs/processes/turnstile.js';
 import type { CheckpointEvaluated } from '../../libs/records/types.js';
 import type { Release } from '../../libs/release/release.js';
 import { Releases } from '../../libs/release/releases.js';
+import { configuredOf } from '../../libs/scopes/names.js';
 import { Fleet } from '../../libs/serving/fleet.js';
 import { Warehouse } from '../../libs/warehouse/warehouse.js';
 import { CONFIG, LOG, LOGGER } from '../runtime/tokens.js';
@@ -17,6 +19,8 @@ import { CONFIG, LOG, LOGGER } from '../runtime/tokens.js';
 @Injectable()
 export class GateService implements OnModuleInit {
   private readonly gates = new Map<string, Gate>();
+  /** Scopes take turns, so that their suites do not all ask the model server at once. */
+  private readonly turns = new Turnstile(1);
 
   constructor(
     @Inject(CONFIG) private readonly config: Config,
@@ -40,15 +44,20 @@ export class GateService implements OnModuleInit {
 
   /** The verdict of the next check that the candidate lacks, if it lacks one and still stands. */
   async check(
-    { name }: Policy,
+    policy: Policy,
     release: Release,
     signal: AbortSignal,
   ): Promise<CheckpointEvaluated | null> {
-    const gate = this.gates.get(name)!;
+    const { name } = policy;
+    const gate = this.gates.get(name) ?? this.gates.get(configuredOf(name))!.forScope(policy);
+    this.gates.set(name, gate);
     if (!gate.hasWork(release)) return null;
-    const result = await unlessDropped(this.releases, release, signal, (until) =>
-      gate.checkNext(release, until),
-    );
+    const checkNext = (): Promise<CheckpointEvaluated | null> =>
+      unlessDropped(this.releases, release, signal, (until) => gate.checkNext(release, until));
+    const isCurrent = (): boolean => !signal.aborted && this.releases.of(name) === release;
+    const result = await (release.shared
+      ? this.turns.run(async () => (isCurrent() ? checkNext() : null))
+      : checkNext());
     if (result) {
       const { policy, checkpoint, check, verdict, reason } = result;
       this.logger.info({ policy, checkpoint, check, verdict }, reason);

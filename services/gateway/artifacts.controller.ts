@@ -107,7 +107,7 @@ export class ArtifactsController {
   private async folderOf(policy: string, checkpoint: string): Promise<string> {
     await fromLog(() => this.releases.catchUp());
     const published = this.releases.batches.checkpoint(policy, checkpoint);
-    const batch = published && this.releases.batches.batch(policy, published.batch_id);
+    const batch = published && this.releases.batches.batch(published.policy, published.batch_id);
     if (batch) return this.pathOf(published, batch.sealed);
     throw new NotFoundException(
       `the policy ${quote(policy)} has published no ${quote(checkpoint)}`,

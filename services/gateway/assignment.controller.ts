@@ -20,6 +20,7 @@ import {
   type Split,
 } from '../../libs/release/assignment.js';
 import { Releases } from '../../libs/release/releases.js';
+import { Policies } from '../../libs/scopes/policies.js';
 import { Fleet } from '../../libs/serving/fleet.js';
 import { checkpointOf } from '../../libs/serving/routable.js';
 import { CONFIG } from '../runtime/tokens.js';
@@ -37,6 +38,7 @@ export class AssignmentController {
     @Inject(Fleet) private readonly fleet: Fleet | null,
     private readonly routing: RoutingService,
     private readonly releases: Releases,
+    private readonly policies: Policies,
   ) {}
 
   /** From what the gateway last read, as the proxy's choice is, so it answers while the log is down. */
@@ -46,20 +48,23 @@ export class AssignmentController {
     @Param('name') name: string,
     @Query() query: Record<string, unknown>,
   ): Promise<Assignment> {
-    policyNamed(this.config, name);
+    const policy = policyNamed(this.config, name);
     const caller = callerOf(query);
-    return assign(await this.splitOf(name), caller);
+    return assign(await this.splitOf(this.policies.serving(policy, caller.scope).name), caller);
   }
 
   /** It reads the log first: a client asks after an event, which another gateway may have given it. */
   @Get('split')
   @Header('cache-control', 'no-store')
   async split(@Param('name') name: string): Promise<Split> {
-    policyNamed(this.config, name);
+    const { scope_adapters } = policyNamed(this.config, name);
     await withDeadline(this.releases.catchUp(), LOG_TIMEOUT_MS, 'it').catch((error: unknown) => {
       throw new ServiceUnavailableException(`the log cannot be read: ${describeError(error)}`);
     });
-    return this.splitOf(name);
+    const names = [name, ...this.policies.scopesOf(name).map((scope) => scope.name)];
+    const [split, ...scopes] = await Promise.all(names.map((each) => this.splitOf(each)));
+    if (!scope_adapters) return split!;
+    return { ...split!, scopes: Object.fromEntries(scopes.map((one) => [one.policy, one])) };
   }
 
   /** An outside server's model has no name until the server has been asked. */
@@ -82,17 +87,19 @@ export class AssignmentController {
   }
 }
 
-const PARAMETERS = ['user_id', 'conversation_id'];
+const PARAMETERS = ['user_id', 'conversation_id', 'scope'];
 
 function callerOf(query: Record<string, unknown>): Caller {
   const names = Object.keys(query);
-  const ids = (names.length > 0 ? names : ['user_id']).map((name): [string, string] => {
-    if (!PARAMETERS.includes(name)) {
-      throw new InputError(`${quote(name)} is not a parameter; ${hintFor(name, PARAMETERS)}`);
-    }
-    const id = asId(query[name]);
-    if (id !== null) return [name, id];
-    throw new InputError(`${name}: must be given once, with 1 to ${MAX_ID_LENGTH} characters`);
-  });
+  const ids = (names.some((name) => name !== 'scope') ? names : ['user_id']).map(
+    (name): [string, string] => {
+      if (!PARAMETERS.includes(name)) {
+        throw new InputError(`${quote(name)} is not a parameter; ${hintFor(name, PARAMETERS)}`);
+      }
+      const id = asId(query[name]);
+      if (id !== null) return [name, id];
+      throw new InputError(`${name}: must be given once, with 1 to ${MAX_ID_LENGTH} characters`);
+    },
+  );
   return Object.fromEntries(ids);
 }

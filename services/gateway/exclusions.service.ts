@@ -12,6 +12,7 @@ import {
 import type { PeriodExcluded } from '../../libs/records/types.js';
 import type { ReleaseEvent } from '../../libs/release/release.js';
 import { Releases } from '../../libs/release/releases.js';
+import { isScopePolicy } from '../../libs/scopes/names.js';
 import { sum } from '../../libs/stats/sum.js';
 import { Warehouse } from '../../libs/warehouse/warehouse.js';
 import { LOG } from '../runtime/tokens.js';
@@ -26,9 +27,24 @@ export class ExclusionsService {
     private readonly warehouse: Warehouse,
   ) {}
 
+  /** A period of a configured policy is one of its scopes' too, whose episodes it would have had. */
   async exclude(period: PeriodExcluded, isDryRun: boolean): Promise<Exclusion> {
+    await fromLog(() => this.releases.catchUp());
+    const whole = await this.excludeOne(period, isDryRun);
+    for (const policy of this.releases.scopesOf(period.policy)) {
+      const { episodes, checkpoints, abandoned } = await this.excludeOne(
+        { ...period, policy },
+        isDryRun,
+      );
+      whole.episodes += episodes;
+      whole.checkpoints.push(...checkpoints);
+      whole.abandoned ??= abandoned;
+    }
+    return whole;
+  }
+
+  private async excludeOne(period: PeriodExcluded, isDryRun: boolean): Promise<Exclusion> {
     const { releases } = this;
-    await fromLog(() => releases.catchUp());
     const counted = releases.of(period.policy).batches;
     const spread = await this.count(period);
     const endOpenBatch = () => abandonment(releases.of(period.policy), period, spread, counted);
@@ -51,7 +67,9 @@ export class ExclusionsService {
       await awaitConsumers(() => offsetsOf(this.log, WAREHOUSE));
       return await spreadOf(await this.warehouse.client(), period);
     } catch (error) {
-      throw new ServiceUnavailableException(`nothing was excluded: ${describeError(error)}`);
+      throw new ServiceUnavailableException(
+        `nothing was excluded${isScopePolicy(period.policy) ? ` from ${period.policy} or any later scope` : ''}: ${describeError(error)}`,
+      );
     }
   }
 

@@ -16,6 +16,7 @@ import { ProxyController } from './proxy.controller.js';
 import { RegistryController } from './registry.controller.js';
 import { ReportController } from './report.controller.js';
 import { RoutingService } from './routing.service.js';
+import { ScopeAdaptersController } from './scope-adapters.controller.js';
 import { SqlController } from './sql.controller.js';
 import { StatusController } from './status.controller.js';
 import { StreamsController } from './streams.controller.js';
@@ -36,6 +37,7 @@ import { StreamsController } from './streams.controller.js';
     ProxyController,
     RegistryController,
     ReportController,
+    ScopeAdaptersController,
     SqlController,
     StatusController,
     StreamsController,

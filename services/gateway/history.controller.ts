@@ -13,7 +13,6 @@ import {
 import type { FastifyReply } from 'fastify';
 import { audit, type Audit } from '../../libs/audit/audit.js';
 import { gather } from '../../libs/audit/evidence.js';
-import type { Config } from '../../libs/config/config.js';
 import type { Rescored } from '../../libs/history/comparison.js';
 import { explain, NoSuchEpisode, type Explanation } from '../../libs/history/explain.js';
 import {
@@ -35,8 +34,9 @@ import { rescore } from '../../libs/history/rescore.js';
 import { appendRevisions, awaitRevisions } from '../../libs/history/revisions.js';
 import type { Log } from '../../libs/log/log.js';
 import { Releases } from '../../libs/release/releases.js';
+import { Policies } from '../../libs/scopes/policies.js';
 import { Warehouse } from '../../libs/warehouse/warehouse.js';
-import { CONFIG, LOG } from '../runtime/tokens.js';
+import { LOG } from '../runtime/tokens.js';
 
 /** Questions about rewards that were given, answered from the warehouse. */
 @Controller('v1')
@@ -44,10 +44,10 @@ export class HistoryController {
   private isApplying = false;
 
   constructor(
-    @Inject(CONFIG) private readonly config: Config,
     @Inject(LOG) private readonly log: Log,
     private readonly warehouse: Warehouse,
     private readonly releases: Releases,
+    private readonly policies: Policies,
   ) {}
 
   @Get('explain')
@@ -55,7 +55,7 @@ export class HistoryController {
     const wanted = parseRequest(explainRequest, query);
     const client = await this.warehouse.client();
     try {
-      return await explain(client, wanted, (name) => this.config.policies.get(name));
+      return await explain(client, wanted, (name) => this.policies.get(name));
     } catch (error) {
       throw error instanceof NoSuchEpisode ? new NotFoundException(error.message) : error;
     }
@@ -66,7 +66,7 @@ export class HistoryController {
   async audit(@Body() body: unknown): Promise<{ policies: Audit[] }> {
     const request = parseRequest(auditRequest, body);
     const policies: Audit[] = [];
-    for (const definition of definitionsOf(request, this.config.policies)) {
+    for (const definition of definitionsOf(request, this.policies.all())) {
       const { policy } = definition;
       const history = await this.recall({ policy, ...ALL_TIME }, request.episodes);
       policies.push(audit(policy, definition, await gather(history, definition)));
@@ -103,7 +103,7 @@ export class HistoryController {
   ): Promise<{ policies: Rescored[] }> {
     const { since, until, episodes, limit, apply } = request;
     const policies: Rescored[] = [];
-    for (const definition of definitionsOf(request, this.config.policies)) {
+    for (const definition of definitionsOf(request, this.policies.all())) {
       const { policy } = definition;
       const history = await this.recall({ policy, since, until }, episodes);
       policies.push(

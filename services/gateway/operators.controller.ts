@@ -1,15 +1,5 @@
-import {
-  Body,
-  ConflictException,
-  Controller,
-  HttpCode,
-  Inject,
-  NotFoundException,
-  Param,
-  Post,
-} from '@nestjs/common';
-import type { Config, Policy } from '../../libs/config/config.js';
-import { hintFor, quote } from '../../libs/errors/spelling.js';
+import { Body, ConflictException, Controller, HttpCode, Inject, Param, Post } from '@nestjs/common';
+import type { Config } from '../../libs/config/config.js';
 import { parseRequest } from '../../libs/history/requests.js';
 import { Follower } from '../../libs/log/follower.js';
 import type { Log } from '../../libs/log/log.js';
@@ -25,9 +15,11 @@ import {
   whyRefuse,
   type Operation,
 } from '../../libs/release/requests.js';
+import { Policies } from '../../libs/scopes/policies.js';
 import { CONFIG, LOG } from '../runtime/tokens.js';
 import { ExclusionsService } from './exclusions.service.js';
 import { fromLog } from './outages.js';
+import { anyPolicyNamed } from './policies.js';
 
 const POLL_MS = 100;
 
@@ -38,13 +30,14 @@ export class OperatorsController {
     @Inject(CONFIG) private readonly config: Config,
     @Inject(LOG) private readonly log: Log,
     private readonly releases: Releases,
+    private readonly policies: Policies,
     private readonly exclusions: ExclusionsService,
   ) {}
 
   @Post('requests')
   @HttpCode(200)
   async request(@Param('name') policy: string, @Body() body?: string): Promise<Operation> {
-    const { mode } = this.policyNamed(policy);
+    const { mode } = anyPolicyNamed(this.config, this.policies, policy);
     const { action, checkpoint, reason, wait } = parseRequest(operatorRequest, body);
     const [extent] = await fromLog(() => this.log.extents('checkpoints'));
     await fromLog(() => this.releases.catchUp());
@@ -68,7 +61,7 @@ export class OperatorsController {
   @Post('exclusions')
   @HttpCode(200)
   exclude(@Param('name') name: string, @Body() body?: string): Promise<Exclusion> {
-    const policy = this.policyNamed(name).name;
+    const policy = anyPolicyNamed(this.config, this.policies, name).name;
     const { since, until, reason, dry_run } = parseRequest(exclusionRequest, body);
     const period = { policy, arrived_from: since, arrived_until: until, reason };
     return this.exclusions.exclude({ type: 'period_excluded', ...period }, dry_run);
@@ -97,13 +90,5 @@ export class OperatorsController {
       return pending;
     }
     return settlementOf(request, events);
-  }
-
-  private policyNamed(name: string): Policy {
-    const { policies } = this.config;
-    const policy = policies.get(name);
-    if (policy) return policy;
-    const hint = hintFor(name, [...policies.keys()]);
-    throw new NotFoundException(`${quote(name)} is not a policy; ${hint}`);
   }
 }

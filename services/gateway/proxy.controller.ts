@@ -17,6 +17,8 @@ import { describeError } from '../../libs/errors/errors.js';
 import { hintFor, quote } from '../../libs/errors/spelling.js';
 import { ModelProxy } from '../../libs/proxy/proxy.js';
 import { parseRequest } from '../../libs/proxy/request.js';
+import { labelOf } from '../../libs/scopes/names.js';
+import { Policies } from '../../libs/scopes/policies.js';
 import { Fleet } from '../../libs/serving/fleet.js';
 import type { Api } from '../../libs/serving/wire.js';
 import type { OwnProtocol } from '../runtime/http.js';
@@ -37,6 +39,7 @@ export class ProxyController implements OnModuleDestroy {
     @Inject(CONFIG) private readonly config: Config,
     @Inject(LOGGER) private readonly logger: Logger,
     @Inject(Fleet) fleet: Fleet | null,
+    private readonly policies: Policies,
     { router }: RoutingService,
     intake: IntakeService,
     { fallbacks }: Metrics,
@@ -45,7 +48,7 @@ export class ProxyController implements OnModuleDestroy {
     const alone = !config.log.kafka;
     const record = intake.record.bind(intake);
     for (const policy of config.policies.keys()) fallbacks.inc({ policy }, 0);
-    const onFallback = (policy: string): void => fallbacks.inc({ policy });
+    const onFallback = (policy: string): void => fallbacks.inc({ policy: labelOf(policy) });
     this.proxy = fleet && new ModelProxy({ fleet, alone, router, record, onFallback });
   }
 
@@ -81,7 +84,7 @@ export class ProxyController implements OnModuleDestroy {
     }
     const { body, headers } = reply.request;
     const request = parseRequest(api, typeof body === 'string' ? body : '', headers);
-    const policy = this.policyNamed(request.policy);
+    const policy = this.policies.serving(this.policyNamed(request.policy), request.caller.scope);
     try {
       await this.proxy.forward(request, policy, reply.raw);
     } catch (error) {

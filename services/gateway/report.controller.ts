@@ -4,10 +4,11 @@ import type { Config } from '../../libs/config/config.js';
 import { parseRequest } from '../../libs/history/requests.js';
 import type { Log } from '../../libs/log/log.js';
 import { Releases } from '../../libs/release/releases.js';
+import { Policies } from '../../libs/scopes/policies.js';
 import { Warehouse } from '../../libs/warehouse/warehouse.js';
 import { CONFIG, LOG } from '../runtime/tokens.js';
 import { fromLog } from './outages.js';
-import { policyNamed } from './policies.js';
+import { anyPolicyNamed } from './policies.js';
 
 /** The canary's table, and the total gain over the holdback. */
 @Controller('v1/policies/:name/report')
@@ -17,11 +18,12 @@ export class ReportController {
     @Inject(LOG) private readonly log: Log,
     private readonly warehouse: Warehouse,
     private readonly releases: Releases,
+    private readonly policies: Policies,
   ) {}
 
   @Get()
   async get(@Param('name') name: string, @Query() query: unknown): Promise<Report> {
-    const policy = policyNamed(this.config, name);
+    const policy = anyPolicyNamed(this.config, this.policies, name);
     const request = parseRequest(reportRequest, query);
     await fromLog(() => this.releases.catchUp());
     const { log, warehouse } = this;

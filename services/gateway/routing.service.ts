@@ -3,7 +3,7 @@ import { Router } from '../../libs/proxy/router.js';
 import type { Release } from '../../libs/release/release.js';
 import { Releases } from '../../libs/release/releases.js';
 import { Fleet } from '../../libs/serving/fleet.js';
-import { onModel } from '../../libs/serving/routable.js';
+import { servingOf } from '../../libs/serving/routable.js';
 import { Jobs } from '../runtime/jobs.js';
 
 /** Follows the checkpoints topic. While the log is down, calls go by what it last read. */
@@ -19,7 +19,7 @@ export class RoutingService implements OnApplicationBootstrap {
 
   /** The release to route by. */
   releaseOf(policy: string): Release {
-    return onModel(this.releases.of(policy), this.fleet?.main.model ?? null);
+    return servingOf(this.releases, policy, this.fleet?.main.model ?? null);
   }
 
   async onApplicationBootstrap(): Promise<void> {

@@ -11,12 +11,13 @@ import { standingOf } from '../../libs/operating/standing.js';
 import { liveOf } from '../../libs/release/release.js';
 import { Releases } from '../../libs/release/releases.js';
 import { nameOf } from '../../libs/rewards/settings.js';
+import { Policies } from '../../libs/scopes/policies.js';
 import { ModelServer } from '../../libs/serving/model-server.js';
 import { liveElsewhere } from '../../libs/serving/routable.js';
 import { Warehouse } from '../../libs/warehouse/warehouse.js';
 import { CONFIG, LOG } from '../runtime/tokens.js';
 import { IntakeService } from './intake.service.js';
-import { policyNamed } from './policies.js';
+import { anyPolicyNamed } from './policies.js';
 
 @Controller('v1')
 export class StatusController {
@@ -25,6 +26,7 @@ export class StatusController {
     @Inject(LOG) private readonly log: Log,
     @Inject(ModelServer) private readonly server: ModelServer | null,
     private readonly releases: Releases,
+    private readonly policies: Policies,
     private readonly warehouse: Warehouse,
     private readonly intake: IntakeService,
   ) {}
@@ -61,7 +63,7 @@ export class StatusController {
 
   @Get('policies/:name')
   policy(@Param('name') name: string): PolicyDetails {
-    return detailsOf(policyNamed(this.config, name), this.releases.of(name));
+    return detailsOf(anyPolicyNamed(this.config, this.policies, name), this.releases.of(name));
   }
 
   @Get('offsets')

@@ -7,24 +7,24 @@ import {
   ServiceUnavailableException,
 } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
-import type { Config } from '../../libs/config/config.js';
 import { describeError } from '../../libs/errors/errors.js';
 import type { Log } from '../../libs/log/log.js';
+import { Policies } from '../../libs/scopes/policies.js';
 import { CursorExpired, formatCursor, type Stream } from '../../libs/streams/cursor.js';
 import { Outage } from '../../libs/streams/outage.js';
 import { readPage, type Page } from '../../libs/streams/page.js';
 import { parseQuery, type StreamQuery } from '../../libs/streams/query.js';
 import { withTokens } from '../../libs/streams/tokens.js';
 import { Warehouse } from '../../libs/warehouse/warehouse.js';
-import { CONFIG, LOG } from '../runtime/tokens.js';
+import { LOG } from '../runtime/tokens.js';
 
 /** The rewards and checkpoints topics, page by page, for trainers that do not speak Kafka. */
 @Controller('v1')
 export class StreamsController {
   constructor(
-    @Inject(CONFIG) private readonly config: Config,
     @Inject(LOG) private readonly log: Log,
     private readonly warehouse: Warehouse,
+    private readonly policies: Policies,
   ) {}
 
   @Get('rewards')
@@ -47,7 +47,7 @@ export class StreamsController {
     reply: FastifyReply,
     read: (query: StreamQuery, signal: AbortSignal) => Promise<Page<object>>,
   ): Promise<void> {
-    const policies = [...this.config.policies.keys()];
+    const policies = [...this.policies.all().keys()];
     const query = parseQuery(stream, reply.request.query as object, policies);
     // A wait ends with its connection, whether the caller left or the gateway is stopping.
     const gone = new AbortController();

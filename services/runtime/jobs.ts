@@ -3,6 +3,7 @@ import { Inject, Injectable, type OnModuleDestroy } from '@nestjs/common';
 import type { Logger } from 'pino';
 import { describeError } from '../../libs/errors/errors.js';
 import { pause } from '../../libs/processes/pause.js';
+import { labelOf } from '../../libs/scopes/names.js';
 import { Metrics } from './metrics.js';
 import { LOGGER } from './tokens.js';
 
@@ -53,7 +54,7 @@ export class Jobs implements OnModuleDestroy {
       } catch (error) {
         if (isStopping()) return;
         if (performance.now() - began > LONGEST_RETRY_MS) retryMs = FIRST_RETRY_MS;
-        this.metrics.jobFailures.inc({ task: job });
+        this.metrics.jobFailures.inc({ task: labelOf(job) });
         this.logger.error({ job, retry_ms: retryMs }, describeError(error));
         await pause(retryMs, signal);
         retryMs = Math.min(2 * retryMs, LONGEST_RETRY_MS);

@@ -5,6 +5,10 @@ import type { Config, Policy } from '../../libs/config/config.js';
 import type { Claim, Log, Message } from '../../libs/log/log.js';
 import type { ReleaseEvent } from '../../libs/release/release.js';
 import { Releases } from '../../libs/release/releases.js';
+import type { Mode } from '../../libs/release/settings.js';
+import { ScopeFeed } from '../../libs/scopes/feed.js';
+import { Policies } from '../../libs/scopes/policies.js';
+import { Warehouse } from '../../libs/warehouse/warehouse.js';
 import { Jobs } from './jobs.js';
 import { Metrics } from './metrics.js';
 import { CONFIG, LOG, LOGGER } from './tokens.js';
@@ -13,6 +17,9 @@ export type Append = (events: ReleaseEvent[]) => Promise<void>;
 
 /** Gives the step that is repeated for one policy. Its signal aborts when the lead is lost. */
 type Duty = (policy: Policy, append: Append) => (signal: AbortSignal) => Promise<void>;
+
+/** For a scope's policy it is given the feed, on which it must sleep rather than poll. */
+type ScopedDuty = (policy: Policy, append: Append, feed?: ScopeFeed) => ReturnType<Duty>;
 
 /**
  * Lets one process of a service act, while the others stand by. The lead is the claim on the
@@ -25,6 +32,8 @@ export class Leadership {
     @Inject(LOG) private readonly log: Log,
     @Inject(LOGGER) private readonly logger: Logger,
     private readonly releases: Releases,
+    private readonly policies: Policies,
+    private readonly warehouse: Warehouse,
     private readonly jobs: Jobs,
     private readonly metrics: Metrics,
   ) {}
@@ -40,7 +49,19 @@ export class Leadership {
     this.runFor([...this.config.policies.values()], service, duty);
   }
 
-  private runFor(policies: Policy[], service: string, duty: Duty): void {
+  /** As those two, and for each scope's policy too, from when it is founded. */
+  runWithScopes(service: string, modes: readonly Mode[], duty: ScopedDuty): void {
+    const policies = [...this.config.policies.values()].filter(({ mode }) => modes.includes(mode));
+    const parents = policies.filter(({ scope_adapters }) => scope_adapters);
+    this.runFor(policies, service, duty, parents);
+  }
+
+  private runFor(
+    policies: Policy[],
+    service: string,
+    duty: ScopedDuty,
+    parents: Policy[] = [],
+  ): void {
     if (policies.length === 0) return;
     this.metrics.leader.set({ service }, 0);
     this.jobs.repeat(service, (signal) =>
@@ -48,7 +69,7 @@ export class Leadership {
         this.logger.debug({ service }, 'leading');
         this.metrics.leader.set({ service }, 1);
         try {
-          await this.lead(service, claim, policies, duty);
+          await this.lead(service, claim, policies, duty, parents);
         } finally {
           this.metrics.leader.set({ service }, 0);
         }
@@ -56,7 +77,13 @@ export class Leadership {
     );
   }
 
-  private async lead(service: string, claim: Claim, policies: Policy[], duty: Duty): Promise<void> {
+  private async lead(
+    service: string,
+    claim: Claim,
+    policies: Policy[],
+    duty: ScopedDuty,
+    parents: Policy[],
+  ): Promise<void> {
     // What the last leader wrote may lie hidden behind another service's open transaction. An empty
     // poll says that nothing does.
     while ((await claim.poll(0)).length > 0);
@@ -72,11 +99,30 @@ export class Leadership {
       return writing;
     };
     const append: Append = (events) => this.releases.append(events, write, signal);
-    await Promise.all(
-      policies.map((policy) =>
-        this.jobs.loop(`${service} ${policy.name}`, duty(policy, append), signal),
-      ),
-    );
+    const start = (policy: Policy, feed?: ScopeFeed): Promise<void> =>
+      this.jobs.loop(`${service} ${policy.name}`, duty(policy, append, feed), signal);
+    await Promise.all([
+      ...policies.map((policy) => start(policy)),
+      parents.length > 0 && this.leadScopes(service, parents, start, signal),
+    ]);
     failed.signal.throwIfAborted();
+  }
+
+  private async leadScopes(
+    service: string,
+    parents: Policy[],
+    start: (policy: Policy, feed: ScopeFeed) => Promise<void>,
+    signal: AbortSignal,
+  ): Promise<void> {
+    const feed = new ScopeFeed(this.log, this.warehouse, this.releases, signal);
+    const started = new Map<string, Promise<void>>();
+    const step = (): Promise<void> => {
+      for (const policy of parents.flatMap(({ name }) => this.policies.scopesOf(name))) {
+        if (!started.has(policy.name)) started.set(policy.name, start(policy, feed));
+      }
+      return feed.pump();
+    };
+    await this.jobs.loop(`${service} scopes`, step, signal);
+    await Promise.all(started.values());
   }
 }

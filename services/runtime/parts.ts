@@ -9,6 +9,7 @@ import { InputError } from '../../libs/errors/errors.js';
 import { Headroom } from '../../libs/memory/headroom.js';
 import { identifyModel, nameModel, type KnownModel } from '../../libs/model/identity.js';
 import { Releases } from '../../libs/release/releases.js';
+import { Policies } from '../../libs/scopes/policies.js';
 import { Fleet } from '../../libs/serving/fleet.js';
 import { ModelServer } from '../../libs/serving/model-server.js';
 import { AbsentWarehouse } from '../../libs/warehouse/server.js';
@@ -100,6 +101,7 @@ async function openModelServer(
 @Module({})
 export class PartsModule {
   static of(parts: Parts): DynamicModule {
+    const releases = new Releases(parts.log);
     const providers = [
       Jobs,
       Leadership,
@@ -112,7 +114,8 @@ export class PartsModule {
       { provide: Artifacts, useValue: parts.artifacts },
       { provide: ModelServer, useValue: parts.server },
       { provide: Fleet, useValue: parts.fleet },
-      { provide: Releases, useValue: new Releases(parts.log) },
+      { provide: Releases, useValue: releases },
+      { provide: Policies, useValue: new Policies(parts.config.policies, releases) },
     ];
     return { module: PartsModule, providers, exports: providers };
   }

@@ -8,8 +8,10 @@ import { describeError, InputError } from '../../libs/errors/errors.js';
 import { findTeacher } from '../../libs/hints/teacher.js';
 import { identifyModel } from '../../libs/model/identity.js';
 import type { BatchSealed, CheckpointPublished } from '../../libs/records/types.js';
-import { isTrained, namesOf, type Release, type ReleaseEvent } from '../../libs/release/release.js';
+import { namesOf, type Release, type ReleaseEvent } from '../../libs/release/release.js';
 import { Releases } from '../../libs/release/releases.js';
+import { ACTIVE_MODES } from '../../libs/release/settings.js';
+import { configuredOf } from '../../libs/scopes/names.js';
 import {
   trainInWorker,
   type TrainingJob,
@@ -52,31 +54,37 @@ export class TrainerService implements OnModuleInit, OnApplicationBootstrap {
   onApplicationBootstrap(): void {
     const modelDir = this.config.model.source;
     if (!modelDir) return;
-    this.leadership.run('trainer', (policy, append) => async (signal) => {
-      const release = await this.releases.until(policy.name, 'training', signal);
-      const { batch } = release.cycle;
-      if (batch.trainer !== 'builtin') return this.untilSettled(batch, signal);
+    this.leadership.runWithScopes(
+      'trainer',
+      ACTIVE_MODES,
+      (policy, append, feed) => async (signal) => {
+        await feed?.until(() => this.releases.of(policy.name).cycle.phase === 'training', signal);
+        signal.throwIfAborted();
+        const release = await this.releases.until(policy.name, 'training', signal);
+        const { batch } = release.cycle;
+        if (batch.trainer !== 'builtin') return this.untilSettled(batch, signal);
 
-      // A batch that times out is settled without an answer, and the next must not wait for it.
-      const moot = new AbortController();
-      const until = AbortSignal.any([signal, moot.signal]);
-      this.untilSettled(batch, until).then(
-        () => moot.abort(),
-        // An outage of the log costs no training.
-        () => undefined,
-      );
-      const run = { modelDir, policy, release, batch, signal: until };
-      const answer = this.turn.then(() => this.answer(run));
-      this.turn = answer.catch(() => undefined);
-      try {
-        await append([await answer]);
-      } catch (error) {
-        if (!moot.signal.aborted) throw error;
-      } finally {
-        moot.abort();
-      }
-      await rm(this.progressDir(policy), { recursive: true, force: true });
-    });
+        // A batch that times out is settled without an answer, and the next must not wait for it.
+        const moot = new AbortController();
+        const until = AbortSignal.any([signal, moot.signal]);
+        this.untilSettled(batch, until).then(
+          () => moot.abort(),
+          // An outage of the log costs no training.
+          () => undefined,
+        );
+        const run = { modelDir, policy, release, batch, signal: until };
+        const answer = this.turn.then(() => this.answer(run));
+        this.turn = answer.catch(() => undefined);
+        try {
+          await append([await answer]);
+        } catch (error) {
+          if (!moot.signal.aborted) throw error;
+        } finally {
+          moot.abort();
+        }
+        await rm(this.progressDir(policy), { recursive: true, force: true });
+      },
+    );
   }
 
   private async untilSettled(
@@ -111,13 +119,13 @@ export class TrainerService implements OnModuleInit, OnApplicationBootstrap {
   private async train(run: Run): Promise<CheckpointPublished> {
     const { modelDir, policy, release, batch, signal } = run;
     const { checkpoint } = namesOf(policy.name, release.batches);
-    const parent = release.lineage.filter(isTrained).at(-1);
+    const parent = this.releases.batches.checkpoint(policy.name, batch.parent);
     const { engine, device: wanted } = this.config.model;
     const job = {
       modelDir,
       parent: batch.parent,
       parentDir: parent ? await this.artifacts.get(parent) : null,
-      teacherDir: this.teachers.get(policy.name),
+      teacherDir: this.teachers.get(configuredOf(policy.name)),
       batchPath: await this.artifacts.get(batch),
       progressDir: this.progressDir(policy),
       // The batch says which update to make. How much memory it may take is this machine's affair.

@@ -6,7 +6,7 @@ import { described, integer, nullable, number, objectOf, oneOf, string } from '.
 import type { Shape } from '../shapes.js';
 
 const { properties } = structure(schemaNamed('checkpoint_evaluated'), 'given');
-const { comparisons } = properties as { comparisons: Shape };
+export const { comparisons } = properties as { comparisons: Shape };
 const time = described('In epoch milliseconds.', integer);
 
 const report = objectOf<Report>({

@@ -1,6 +1,28 @@
 import { gives, type Route, type Routes } from '../route.js';
 import { arrayOf, described, integer, nullable, number, object, oneOf, string } from '../shapes.js';
 
+/** The fields of a `Standing`. */
+export const standing = {
+  candidate: described(
+    'Its stage and share are 0 until its canary begins.',
+    nullable(
+      object({
+        checkpoint: string,
+        stage: integer,
+        stages: nullable(integer),
+        share: number,
+        deadline: nullable(integer),
+      }),
+    ),
+  ),
+  waiting_for: described('In words. Null if the policy is only observed.', nullable(string)),
+  holds: arrayOf(object({ kind: oneOf('halted', 'coverage', 'paused'), reason: string })),
+  outage: described(
+    'The period of the `coverage` hold.',
+    nullable(object({ signal: string, arrived_from: integer, arrived_until: integer })),
+  ),
+};
+
 const text = { 'text/plain': string };
 const isOk = gives('It is.', object({ status: oneOf('ok') }));
 
@@ -28,24 +50,7 @@ const policyStatus = object({
     nullable(object({ batch_id: string, reason: string })),
   ),
   halted: described('Why training is halted, if it is.', nullable(string)),
-  candidate: described(
-    'Its stage and share are 0 until its canary begins.',
-    nullable(
-      object({
-        checkpoint: string,
-        stage: integer,
-        stages: nullable(integer),
-        share: number,
-        deadline: nullable(integer),
-      }),
-    ),
-  ),
-  waiting_for: described('In words. Null if the policy is only observed.', nullable(string)),
-  holds: arrayOf(object({ kind: oneOf('halted', 'coverage', 'paused'), reason: string })),
-  outage: described(
-    'The period of the `coverage` hold.',
-    nullable(object({ signal: string, arrived_from: integer, arrived_until: integer })),
-  ),
+  ...standing,
 });
 
 export const operations: Routes = {

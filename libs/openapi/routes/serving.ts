@@ -78,7 +78,7 @@ export const serving: Routes = {
   'GET /v1/policies/{name}/assignment': {
     id: 'getAssignment',
     summary: 'Say which checkpoint answers a user or a conversation',
-    query: { 'user_id?': string, 'conversation_id?': string },
+    query: { 'user_id?': string, 'conversation_id?': string, 'scope?': string },
     replies: { 200: gives('The assignment.', named('Assignment')), ...NO_POLICY },
   },
   'GET /v1/policies/{name}/split': {
