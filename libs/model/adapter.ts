@@ -61,11 +61,16 @@ export async function readAdapter(dir: string, config: ModelConfig): Promise<Ada
   const path = join(dir, WEIGHTS_FILE);
   const { r, lora_alpha } = await required(configPath, readJson(configPath, peftConfig));
   const stored = await required(path, readSafetensors(path));
-  const initial = initialAdapter(config, { rank: r, alpha: lora_alpha, seed: 0 });
+  const shapes = new Map(
+    Object.entries(projectionShapes(config)).flatMap(([module, [outputs, inputs]]) => [
+      [matrixName(module, 'A'), [r, inputs]],
+      [matrixName(module, 'B'), [outputs, r]],
+    ]),
+  );
 
   if (Object.keys(stored).length === 0) throw new InputError(`${path} holds no matrices`);
   for (const [name, { shape }] of Object.entries(stored)) {
-    const expected = initial.matrices[name]?.shape;
+    const expected = shapes.get(name);
     if (!expected || !sameShape(shape, expected)) {
       throw new InputError(
         `${path}: ${name} [${shape.join(', ')}] fits no projection of this model at rank ${r}; ` +
@@ -78,7 +83,16 @@ export async function readAdapter(dir: string, config: ModelConfig): Promise<Ada
   const broken = findNonFinite(stored);
   if (broken) throw new InputError(`${path}: ${broken} is not finite`);
 
-  return { ...initial, matrices: { ...initial.matrices, ...stored } };
+  const size = { rank: r, alpha: lora_alpha };
+  // Drawing the absent ones takes longer than reading the file.
+  const isWhole = Object.keys(stored).length === shapes.size;
+  const all = isWhole
+    ? stored
+    : { ...initialAdapter(config, { ...size, seed: 0 }).matrices, ...stored };
+  return {
+    ...size,
+    matrices: Object.fromEntries([...shapes.keys()].map((name) => [name, all[name]!])),
+  };
 }
 
 export async function writeAdapter(
