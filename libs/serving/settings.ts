@@ -10,6 +10,8 @@ export const serverAddress = z
     'cannot hold a password; use model.api_key, or model.keys for another server',
   );
 
+export const MAX_ADAPTERS = 32;
+
 export const modelSettings = z.strictObject({
   source: z.string().min(1).optional(),
   url: serverAddress.optional(),
@@ -29,6 +31,7 @@ export const modelSettings = z.strictObject({
   ...computeSettings.shape,
   timeout: duration.prefault('10m'),
   unload_after: duration.prefault('10m'),
+  max_adapters: z.int().positive().default(MAX_ADAPTERS),
 });
 
 export type ModelSettings = z.output<typeof modelSettings>;

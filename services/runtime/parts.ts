@@ -83,6 +83,7 @@ async function openModelServer(
     const sampler = await startSampler({
       modelDir: config.model.source!,
       compute: config.model,
+      maxAdapters: config.model.max_adapters,
       port: 0,
       logger,
     });

@@ -122,6 +122,7 @@ async function startLoneSampler(process: Process, defer: Defer): Promise<string>
   const sampler = await startSampler({
     modelDir: model.source,
     compute: model,
+    maxAdapters: model.max_adapters,
     host,
     port,
     imports,

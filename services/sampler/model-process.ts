@@ -5,11 +5,17 @@ import {
   ServiceUnavailableException,
 } from '@nestjs/common';
 import type { Logger } from 'pino';
-import { describeError, InputError } from '../../libs/errors/errors.js';
+import { describeError } from '../../libs/errors/errors.js';
 import { readAdapter, type Adapter } from '../../libs/model/adapter.js';
 import type { Compute, Program } from '../../libs/model/graph/compute.js';
 import type { Model } from '../../libs/model/model.js';
 import type { ChoicesRequest, ChoiceStep } from '../../libs/model/sampling/choices.js';
+import {
+  alreadyLoaded,
+  MissingAdapter,
+  Shelf,
+  type Loan,
+} from '../../libs/model/sampling/shelf.js';
 import type { SamplingMethods } from '../../libs/model/sampling/worker.js';
 import { Worker } from '../../libs/processes/worker.js';
 
@@ -25,10 +31,13 @@ type SamplingWorker = Worker<SamplingMethods>;
 
 /**
  * The child process that holds the model. When it dies, the calls in flight fail, and later ones
- * wait for its replacement. Adapters are kept here too, so a restart needs none of their folders.
+ * wait for its replacement. The adapters that it holds are kept here too, so a restart needs
+ * none of their folders.
  */
 export class ModelProcess {
-  private readonly loaded = new Map<string, { path: string; adapter: Adapter }>();
+  private readonly shelf: Shelf;
+  /** The keys of the adapters that each process has been sent. */
+  private readonly sent = new WeakMap<SamplingWorker, Set<number>>();
   /** The newest process, which may still be opening the model. */
   private worker?: SamplingWorker;
   private ready?: Promise<SamplingWorker>;
@@ -40,11 +49,15 @@ export class ModelProcess {
   constructor(
     readonly model: Model,
     private readonly compute: Compute,
+    maxAdapters: number,
     private readonly logger: Logger,
-  ) {}
+  ) {
+    const read = (path: string): Promise<Adapter> => readAdapter(path, model.config);
+    this.shelf = new Shelf(maxAdapters, read, (key) => this.takeBack(key));
+  }
 
   get adapters(): { name: string; path: string }[] {
-    return [...this.loaded].map(([name, { path }]) => ({ name, path }));
+    return this.shelf.list();
   }
 
   /** What the newest process runs on, with `auto` resolved. */
@@ -86,45 +99,49 @@ export class ModelProcess {
       throw new HttpException(message, HttpStatus.TOO_MANY_REQUESTS);
     }
     this.pending += request.choices;
+    let loan: Loan | undefined;
     try {
+      if (name !== this.model.name) loan = await this.shelf.lend(name);
       const worker = await this.available();
-      const adapter = name === this.model.name ? null : name;
-      if (adapter !== null && !this.loaded.has(adapter)) {
-        throw new NotFoundException(`the model "${name}" does not exist; see GET /v1/models`);
-      }
       signal.throwIfAborted();
-      yield* this.draw(worker, adapter, request, signal);
+      if (loan) this.hand(loan, worker);
+      yield* this.draw(worker, loan?.key ?? null, request, signal);
+    } catch (error) {
+      if (!(error instanceof MissingAdapter)) throw error;
+      throw new NotFoundException(`${error.message}; see GET /v1/models`);
     } finally {
+      loan?.giveBack();
       this.pending -= request.choices;
     }
   }
 
   async loadAdapter(name: string, path: string): Promise<void> {
-    const adapter = await readAdapter(path, this.model.config);
-    const worker = await this.available();
-    if (name === this.model.name || this.loaded.has(name)) {
-      throw new InputError(`"${name}" has already been loaded; unload it or use another name`);
-    }
-    this.loaded.set(name, { path, adapter });
-    try {
-      await this.answer(worker, worker.call('load', { name, adapter }));
-    } catch (error) {
-      this.loaded.delete(name);
-      throw error;
-    }
+    if (name === this.model.name) throw alreadyLoaded(name);
+    await this.shelf.add(name, path);
     this.logger.info({ adapter: name, path }, 'adapter loaded');
   }
 
-  async unloadAdapter(name: string): Promise<void> {
-    const worker = await this.available();
-    if (!this.loaded.delete(name)) throw new NotFoundException(`no adapter "${name}" is loaded`);
-    await this.answer(worker, worker.call('unload', name));
+  unloadAdapter(name: string): void {
+    if (!this.shelf.remove(name)) throw new NotFoundException(`no adapter "${name}" is loaded`);
     this.logger.info({ adapter: name }, 'adapter unloaded');
+  }
+
+  /** A process takes its calls in order, and one that fails these has ended. */
+  private hand({ key, adapter }: Loan, worker: SamplingWorker): void {
+    const keys = this.sent.get(worker) ?? new Set();
+    if (!keys.has(key)) worker.call('load', { key, adapter }).catch(() => undefined);
+    this.sent.set(worker, keys.add(key));
+  }
+
+  private takeBack(key: number): void {
+    const { worker } = this;
+    if (worker && this.sent.get(worker)?.delete(key))
+      worker.call('unload', key).catch(() => undefined);
   }
 
   private async *draw(
     worker: SamplingWorker,
-    adapter: string | null,
+    adapter: number | null,
     request: ChoicesRequest,
     signal: AbortSignal,
   ): AsyncGenerator<Progress> {
@@ -162,7 +179,6 @@ export class ModelProcess {
     this.worker = worker;
     try {
       this.device = await worker.call('open', { modelDir: this.model.dir, compute: this.compute });
-      for (const [name, { adapter }] of this.loaded) await worker.call('load', { name, adapter });
     } catch (error) {
       await worker.stop();
       throw error;

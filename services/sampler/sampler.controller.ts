@@ -46,9 +46,9 @@ export class SamplerController {
 
   @Post('v1/unload_lora_adapter')
   @HttpCode(200)
-  async unloadAdapter(@Body() json: unknown): Promise<string> {
+  unloadAdapter(@Body() json: unknown): string {
     const { lora_name } = parse(unloadBody, json);
-    await this.process.unloadAdapter(lora_name);
+    this.process.unloadAdapter(lora_name);
     return `Success: unloaded ${lora_name}`;
   }
 

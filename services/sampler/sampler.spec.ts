@@ -21,7 +21,8 @@ const tokenizer = await loadTokenizer(model.dir);
 
 let modelPid = 0;
 const write = (line: string) => void (modelPid = JSON.parse(line).model_pid ?? modelPid);
-const sampler = await startSampler({ modelDir: model.dir, port: 0, logger: pino({}, { write }) });
+const logger = pino({}, { write });
+const sampler = await startSampler({ modelDir: model.dir, maxAdapters: 2, port: 0, logger });
 afterAll(() => sampler.stop());
 
 async function post(path: string, body: object | string, url = sampler.url) {
@@ -269,6 +270,24 @@ describe('adapters', () => {
     expect((await post('unload_lora_adapter', { lora_name: 'one' })).status).toBe(404);
     expect((await complete({ model: 'one' })).status).toBe(404);
     expect(await logprobsOf('two')).toEqual(two);
+  });
+
+  it('take turns in memory, and one whose folder is gone by its turn is unloaded', async () => {
+    const names = ['a', 'b', 'c', 'd', 'e'];
+    const alone: number[][] = [];
+    const dirs = [];
+    for (const name of names) {
+      dirs.push((await load(name)).dir);
+      alone.push(await logprobsOf(name));
+    }
+    expect(new Set(alone.map(String)).size).toBe(names.length);
+    for (let round = 0; round < 2; round++)
+      expect(await Promise.all(names.map(logprobsOf))).toEqual(alone);
+
+    await Promise.all(['d', 'e'].map(logprobsOf));
+    await rm(dirs[0]!, { recursive: true });
+    expect(await complete({ model: 'a' })).toMatchObject(refusal(404, 'is missing'));
+    expect(await servedNames()).not.toContain('a');
   });
 
   it('are refused when the folder holds none', async () => {

@@ -5,6 +5,7 @@ import { FastifyAdapter } from '@nestjs/platform-fastify';
 import type { Logger } from 'pino';
 import { DEFAULT_COMPUTE, type Compute } from '../../libs/model/graph/compute.js';
 import { openModel } from '../../libs/model/model.js';
+import { MAX_ADAPTERS } from '../../libs/serving/settings.js';
 import { OpenAiErrorFilter } from './error.filter.js';
 import { ModelProcess } from './model-process.js';
 import { SamplerController } from './sampler.controller.js';
@@ -12,6 +13,8 @@ import { SamplerController } from './sampler.controller.js';
 export interface SamplerOptions {
   modelDir: string;
   compute?: Compute;
+  /** How many adapters are in memory at once. */
+  maxAdapters?: number;
   /** 0 takes any free port. */
   port: number;
   host?: string;
@@ -31,10 +34,22 @@ class SamplerModule {}
 
 /** The built-in model server. It has no keys and reads any path, so keep it private. */
 export async function startSampler(options: SamplerOptions): Promise<Sampler> {
-  const { modelDir, port, host = '127.0.0.1', imports, logger } = options;
+  const {
+    modelDir,
+    port,
+    host = '127.0.0.1',
+    maxAdapters = MAX_ADAPTERS,
+    imports,
+    logger,
+  } = options;
   // Callers pass all of the model's settings, and the process needs only these.
   const { engine, device } = options.compute ?? DEFAULT_COMPUTE;
-  const modelProcess = new ModelProcess(await openModel(modelDir), { engine, device }, logger);
+  const modelProcess = new ModelProcess(
+    await openModel(modelDir),
+    { engine, device },
+    maxAdapters,
+    logger,
+  );
   const app = await NestFactory.create(
     {
       module: SamplerModule,

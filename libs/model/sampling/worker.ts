@@ -7,7 +7,7 @@ import { Choices, type ChoicesRequest, type ChoiceStep } from './choices.js';
 import { Engine } from './engine.js';
 
 let engine: Engine;
-const adapters = new Map<string, Adapter>();
+const adapters = new Map<number, Adapter>();
 const inFlight = new Map<number, Choices>();
 
 const methods = {
@@ -24,19 +24,19 @@ const methods = {
     return program.device;
   },
 
-  load({ name, adapter }: { name: string; adapter: Adapter }): void {
-    adapters.set(name, adapter);
+  load({ key, adapter }: { key: number; adapter: Adapter }): void {
+    adapters.set(key, adapter);
   },
 
   /** Completions that have begun keep the adapter until they end. */
-  unload(name: string): void {
-    adapters.delete(name);
+  unload(key: number): void {
+    adapters.delete(key);
   },
 
   /** Gives the prompt's tokens. A null adapter is the base model. */
-  begin(call: { id: number; adapter: string | null; request: ChoicesRequest }): readonly number[] {
+  begin(call: { id: number; adapter: number | null; request: ChoicesRequest }): readonly number[] {
     const adapter = call.adapter === null ? undefined : adapters.get(call.adapter);
-    if (call.adapter !== null && !adapter) throw new Error(`${call.adapter} is not loaded`);
+    if (call.adapter !== null && !adapter) throw new Error(`adapter ${call.adapter} is not loaded`);
     const choices = new Choices(engine, call.request, adapter);
     inFlight.set(call.id, choices);
     return choices.promptTokens;
