@@ -51,6 +51,18 @@ afterEach(async () => {
 });
 
 describe('the edit tracker', () => {
+  it('sends the three texts when told to, but never those of a private episode', async () => {
+    edit(track({ sendTexts: true })());
+    const emit = (event: Record<string, unknown>) => `id-${events.push(event)}`;
+    edit(new Episode({ private: true }, { emit } as unknown as Emitter, tracker));
+    writeFileSync(path, HALF);
+    await tracker.checkAll();
+    expect(checks().map(({ before, after, current }) => [before, after, current])).toEqual([
+      [BEFORE, AFTER, HALF],
+      [undefined, undefined, undefined],
+    ]);
+  });
+
   it("checks a turn's edits to a file as one, and sends neither its name nor its text", async () => {
     const episode = track()();
     edit(episode, BEFORE, `${BEFORE}a draft\n`);

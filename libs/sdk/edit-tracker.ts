@@ -11,6 +11,9 @@ import { gitPositionOf, hasSwitchedSince, type GitPosition } from './git-positio
 const NEVER_WRITTEN =
   'it never held the edit. Give an absolute path, write the file first, or set edits.readText';
 
+/** Of three texts together. No convention is derived from more. */
+const MOST_SENT_BYTES = 500_000;
+
 export const EDIT_DEFAULTS = {
   /** When an edit is checked, from the turn's last change to its file. Keep them within the window. */
   delaysMs: [5e3, 30e3, 120e3, 300e3, 900e3] as readonly number[],
@@ -18,6 +21,8 @@ export const EDIT_DEFAULTS = {
   readText: (() => undefined) as ReadText,
   /** What is sent as the edit's `path`. Default: its extension alone, such as `*.ts`. */
   describePath: (path: string): string => `*${extname(path)}`,
+  /** Whether checks carry the file's three texts, from which conventions are derived. */
+  sendTexts: false,
   /** A larger file is not checked. */
   maxFileBytes: 2 ** 20,
   /** Past either bound, the oldest edit is no longer checked. */
@@ -39,6 +44,7 @@ export interface FileEdit {
 /** The episode that an edit belongs to. */
 export interface Owner {
   key: string;
+  isPrivate: boolean;
   sendEdit(fields: Fields<'edit'>): string;
   sendCheck(fields: Fields<'edit_check'>): void;
 }
@@ -57,7 +63,7 @@ interface Tracked extends Pick<FileEdit, 'path' | 'before' | 'after'> {
   timer?: NodeJS.Timeout;
 }
 
-/** Holds the texts of recent edits, and sends numbers alone. It keeps no process alive. */
+/** Holds the texts of recent edits, and by default sends numbers alone. It keeps no process alive. */
 export class EditTracker implements Unfinished {
   /** Oldest first. */
   private readonly edits = new Map<string, Tracked>();
@@ -191,7 +197,9 @@ export class EditTracker implements Unfinished {
       edit.position = position;
     }
     const { survival, weight } = edit.standing;
-    edit.owner.sendCheck({ edit_id, survival, weight });
+    const mayShow = this.options.sendTexts && !edit.owner.isPrivate && edit.standing === seen;
+    const texts = mayShow && edit.bytes + sizeOf(current) <= MOST_SENT_BYTES;
+    edit.owner.sendCheck({ edit_id, survival, weight, ...(texts && { before, after, current }) });
   }
 
   /** False too once a later edit has been merged in. */

@@ -58,6 +58,7 @@ export class Episode {
     this.#edits.record(
       {
         key: this.#key,
+        isPrivate: Boolean(this.#shared.private),
         sendEdit: (fields) => this.#emit('edit', fields),
         sendCheck: (fields) => this.#emit('edit_check', fields),
       },
