@@ -1,4 +1,5 @@
 export const VIEWS = [
+  'conventions',
   ...['episodes', 'episode_rewards', 'inferences', 'signals', 'signal_bodies', 'placements'],
   ...['ledger', 'checkpoint_events', 'batches', 'reward_definitions', 'dead_letters', 'hints'],
 ];

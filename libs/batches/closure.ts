@@ -1,6 +1,7 @@
 import { Follower } from '../log/follower.js';
 import type { Log } from '../log/log.js';
 import type { Progress } from '../records/types.js';
+import { configuredOf } from '../scopes/names.js';
 
 /** Follows the rewarder's progress, to tell how far a policy's episodes have all closed. */
 export class Closure {
@@ -28,10 +29,21 @@ export class Closure {
 
   /** `closedUntil`, as of the last `catchUp`. */
   lastRead(policy: string): number {
+    return this.earliest((name) => name === policy);
+  }
+
+  /** `closedUntil`, for a configured policy together with those of its scopes. */
+  async familyClosedUntil(policy: string): Promise<number> {
+    await this.catchUp();
+    return this.earliest((name) => configuredOf(name) === policy);
+  }
+
+  private earliest(counts: (policy: string) => boolean): number {
     if (this.latest.size < (this.followers?.length ?? 1)) return 0;
-    const times = [...this.latest.values()].map(({ time, oldest_open }) =>
-      Object.hasOwn(oldest_open, policy) ? oldest_open[policy]! : time,
-    );
+    const times = [...this.latest.values()].flatMap(({ time, oldest_open }) => {
+      const open = Object.entries(oldest_open).filter(([name]) => counts(name));
+      return open.length > 0 ? open.map(([, oldest]) => oldest) : time;
+    });
     return Math.min(...times);
   }
 }

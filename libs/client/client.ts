@@ -2,6 +2,8 @@ import { Pool } from 'undici';
 import type { z } from 'zod';
 import type { Audit } from '../audit/audit.js';
 import type { Report, reportRequest } from '../canary/report.js';
+import type { markRequest, ScopeConventions } from '../conventions/requests.js';
+import type { Filter, Stored } from '../conventions/stored.js';
 import type { Finding } from '../doctor/finding.js';
 import { describeError, InputError } from '../errors/errors.js';
 import type { Receipt } from '../events/body.js';
@@ -146,6 +148,29 @@ export class Client {
 
   scopeAdapters(policy: string): Promise<ScopeAdapters> {
     return this.get(`/v1/policies/${encodeURIComponent(policy)}/scope-adapters`);
+  }
+
+  async conventions({
+    policy,
+    scope,
+    deleted,
+  }: Omit<Filter, 'id'> & { deleted?: boolean } = {}): Promise<ScopeConventions[]> {
+    const query = new URLSearchParams({
+      ...(policy !== undefined && { policy }),
+      ...(scope !== undefined && { scope }),
+      ...(deleted && { deleted: 'true' }),
+    });
+    return (await this.get<{ scopes: ScopeConventions[] }>(`/v1/conventions?${query.toString()}`))
+      .scopes;
+  }
+
+  markConvention(
+    policy: string,
+    id: string,
+    request: z.input<typeof markRequest>,
+  ): Promise<Stored> {
+    const [name, convention] = [policy, id].map(encodeURIComponent);
+    return this.post(`/v1/policies/${name}/conventions/${convention}/marks`, request);
   }
 
   async audit(request: z.input<typeof auditRequest>): Promise<Audit[]> {

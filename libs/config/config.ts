@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { pruningSettings, s3Settings, type ArtifactSettings } from '../artifacts/settings.js';
 import { batchSettings } from '../batches/settings.js';
+import { conventionSettings, type ConventionSettings } from '../conventions/settings.js';
 import { coverageSettings } from '../coverage/settings.js';
 import { followUpSettings } from '../follow-ups/settings.js';
 import { gateSettings } from '../gate/settings.js';
@@ -35,6 +36,7 @@ const policySchema = z.strictObject({
   trainer: z.enum(['builtin', 'external']).default('builtin'),
   trainer_timeout: duration.optional(),
   batch: batchSettings.prefault({}),
+  conventions: conventionSettings.optional(),
   coverage: coverageSettings.prefault({}),
   gate: gateSettings.prefault({}),
   tasks: taskSettings.prefault({}),
@@ -93,9 +95,10 @@ export type ConfigInput = z.input<typeof configSchema>;
 
 /** Durations are in milliseconds. */
 export type Policy = Required<
-  Omit<z.output<typeof policySchema>, 'reward' | 'scope_adapters' | 'hints'>
+  Omit<z.output<typeof policySchema>, 'reward' | 'conventions' | 'scope_adapters' | 'hints'>
 > & {
   name: string;
+  conventions?: ConventionSettings;
   reward: RewardDefinition;
   scope_adapters?: ScopeAdapterSettings;
   hints?: HintSettings;

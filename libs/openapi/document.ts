@@ -4,6 +4,7 @@ import { COMPONENTS } from './components.js';
 import { operationOf, type Routes } from './route.js';
 import { canary } from './routes/canary.js';
 import { consoleRoutes } from './routes/console.js';
+import { conventions } from './routes/conventions.js';
 import { events } from './routes/events.js';
 import { history } from './routes/history.js';
 import { operations } from './routes/operations.js';
@@ -22,6 +23,7 @@ const ROUTES: Record<string, Routes> = {
   trainers,
   canary,
   scope_adapters: scopeAdapters,
+  conventions,
   history,
   operators,
   operations,

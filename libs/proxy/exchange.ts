@@ -26,6 +26,8 @@ export interface Exchange {
   /** The route's checkpoint. Null for the base. */
   target: Checkpoint | null;
   explored: boolean;
+  /** Which conventions the request was given, and which it was denied. */
+  attributes?: Record<string, string>;
   at: number;
   /** Known once the server has been reached. */
   served?: Served;
@@ -115,6 +117,7 @@ export function recordingsOf(exchange: Exchange, now: number): Recording[] {
         finish_reason: typeof ending === 'object' ? 'error' : (ending ?? asId(drawn.finishReason)),
         untrainable: whyUntrainable(exchange, drawn, ending) ?? whyIrreproducible(settings),
         attributes: {
+          ...exchange.attributes,
           ...(exchange.explored && { explored: 'true' }),
           ...(typeof ending === 'object' && { error_status: String(ending.status) }),
         },

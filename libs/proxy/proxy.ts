@@ -11,6 +11,7 @@ import { hideUnasked } from './disclosure.js';
 import { breakOf, episodeOf, recordingsOf, type Exchange, type Recording } from './exchange.js';
 import { Failure, failureOf, refusalOf } from './failure.js';
 import { freshId } from './ids.js';
+import type { Prompter } from './prompting.js';
 import { DONE, relay, sse } from './relay.js';
 import { fieldsOf, toHeader, type ProxyRequest } from './request.js';
 import type { Router } from './router.js';
@@ -23,6 +24,7 @@ export interface ProxyParts {
   /** Whether no other gateway serves the same clients. */
   alone: boolean;
   router: Router;
+  prompter?: Prompter;
   /** Neither waits for the log nor throws. */
   record(recordings: Recording[], signals?: EventInput[]): void;
   /** The base model answers a call, since no server has the adapter that it was routed to. */
@@ -45,7 +47,9 @@ export class ModelProxy {
     const hangUp = (): void => call.abort('cancelled');
     if (client.destroyed) hangUp();
     client.once('close', hangUp);
-    const work = this.answer(this.open(request, policy), client, call.signal);
+    const exchange = this.open(request, policy);
+    Object.assign(exchange, this.parts.prompter?.add(request, policy, exchange.turn));
+    const work = this.answer(exchange, client, call.signal);
     this.running.set(call, work);
     try {
       await work;

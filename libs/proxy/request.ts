@@ -15,6 +15,8 @@ export interface Caller {
   user: string | null;
   scope: string | null;
   private: boolean;
+  /** The file that is being written. It is never recorded. */
+  path?: string;
 }
 
 export interface ProxyRequest extends Call {
@@ -43,6 +45,7 @@ export function parseRequest(api: Api, text: string, headers: IncomingHttpHeader
     user: idHeader(headers, 'user') ?? asId(body.user) ?? asId(body.safety_identifier),
     scope: idHeader(headers, 'scope'),
     private: isPrivate(headers),
+    path: headers['x-onpolicy-path']?.toString() || undefined,
   };
   return { api, body, policy, n, caller };
 }

@@ -6,7 +6,7 @@ export interface Topics {
   observations: Tick | PolicyDefined | ObservedInference | ObservedSignal;
   revisions: PolicyDefined | Reward;
   rewards: Reward;
-  placements: Placement | Hint;
+  placements: Placement | Hint | Convention | ConventionMarked;
   progress: Progress;
   checkpoints:
     | BatchSealed
@@ -433,6 +433,61 @@ export interface Hint {
   position: number;
   /** Those that are put into the prompt there. */
   tokens: number[];
+}
+
+export interface ConventionExample {
+  conversation_id: string;
+  episode_id: string;
+}
+
+/** One of a scope's conventions, as it was derived, credited or retired. The last record of an id counts. */
+export interface Convention {
+  type: 'convention';
+  policy: string;
+  scope: string;
+  id: string;
+  /** What the model is told. */
+  text: string;
+  language: string;
+  /** tokens, call, quotes, indent, naming, semicolons, trailing_commas or comments. */
+  kind: string;
+  /** What the assistant wrote. */
+  written: string;
+  /** What people made of it. */
+  preferred: string;
+  derived_at: number;
+  /** The episodes that were corrected so, when it was derived. */
+  corrected: number;
+  /** The episodes that could have been. */
+  occasions: number;
+  /** The episodes that were corrected the other way. */
+  contradicted: number;
+  /** How many people made the corrections. */
+  users: number;
+  /** A few of the corrected episodes. */
+  examples: ConventionExample[];
+  /** The conversations that it was shown in. */
+  shown: number;
+  /** The conversations that it was held out of. */
+  held_out: number;
+  /** The mean reward where it was shown, less that where it was held out. */
+  gain: number | null;
+  gain_low: number | null;
+  gain_high: number | null;
+  retired_at: number | null;
+  /** harmful, no_gain or contradicted. */
+  retired_reason: string | null;
+}
+
+/** A person pinned, unpinned or deleted a convention. The last mark of an id counts. */
+export interface ConventionMarked {
+  type: 'convention_marked';
+  policy: string;
+  scope: string;
+  id: string;
+  /** pin, unpin or delete. */
+  action: string;
+  reason: string;
 }
 
 /** How far one partition's episodes have closed. */

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Config } from '../config/config.js';
+import type { Config, Policy } from '../config/config.js';
 import { describeError } from '../errors/errors.js';
 import type { Finding } from '../doctor/finding.js';
 import type { Log } from '../log/log.js';
@@ -19,13 +19,20 @@ export interface Registry {
   wrap(log: Log): Log;
 }
 
-/** Hints' is left out until they are on, so that a user who may only read still starts without it. */
+/** The setting that each optional record belongs to. */
+const FEATURES: Partial<Record<string, keyof Policy>> = {
+  convention: 'conventions',
+  convention_marked: 'conventions',
+  hint: 'hints',
+  scope_founded: 'scope_adapters',
+};
+
+/** A feature's are left out until it is on, so that a user who may only read still starts without them. */
 export function schemasInUse({ policies }: Config): readonly Schema[] {
-  const hasHints = [...policies.values()].some(({ hints }) => hints);
-  const hasScopes = [...policies.values()].some(({ scope_adapters }) => scope_adapters);
-  return schemas
-    .filter(({ name }) => hasScopes || name !== 'scope_founded')
-    .filter(({ name }) => hasHints || name !== 'hint');
+  return schemas.filter(({ name }) => {
+    const feature = FEATURES[name];
+    return !feature || [...policies.values()].some((policy) => policy[feature]);
+  });
 }
 
 /** Registers the schemas that the registry lacks. Once it has them all, this only reads. */

@@ -29,6 +29,10 @@ export function destinationOf(record: AnyRecord | PackedInference): Container | 
     }
     case 'policy_defined':
       return ['raw_definitions', record];
+    case 'convention':
+      return ['raw_conventions', record];
+    case 'convention_marked':
+      return ['raw_convention_marks', record];
     case 'placement':
       return ['raw_placements', record];
     case 'hint':

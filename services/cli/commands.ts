@@ -19,6 +19,7 @@ const COMMANDS: Record<string, () => Promise<Command>> = {
   explain: async () => (await import('./explain.js')).explainCommand(),
   audit: async () => (await import('./audit.js')).auditCommand(),
   rescore: async () => (await import('./rescore.js')).rescoreCommand(),
+  conventions: async () => (await import('./conventions.js')).conventionsCommand(),
   tasks: async () => (await import('./tasks.js')).tasksCommand(),
   cheats: async () => (await import('./cheats.js')).cheatsCommand(),
   'follow-ups': async () => (await import('./follow-ups.js')).followUpsCommand(),

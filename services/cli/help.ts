@@ -31,6 +31,7 @@ export const EXAMPLES: Partial<Record<string, string[]>> = {
   explain: ['turn-1', 'turn-1 --conversation chat-42 --json'],
   audit: ['--policy default', '--policy default --reward strict.yaml'],
   rescore: ['--policy default --reward strict.yaml', '--since 7d --apply'],
+  conventions: ['--scope acme/shop', 'pin 3fa4c1d09b7e --reason "our style guide"'],
   tasks: [
     '../shop --test "npm test" --out tasks/shop --config onpolicy.yaml',
     '../lib --test "python3 -m pytest" --out tasks/lib --form completion --limit 50',

@@ -4,6 +4,7 @@ import { AnswersService } from './answers.service.js';
 import { ArtifactsController } from './artifacts.controller.js';
 import { AssignmentController } from './assignment.controller.js';
 import { CheckpointsController } from './checkpoints.controller.js';
+import { ConventionsController } from './conventions.controller.js';
 import { EventsController } from './events.controller.js';
 import { ExclusionsService } from './exclusions.service.js';
 import { HistoryController } from './history.controller.js';
@@ -17,6 +18,7 @@ import { RegistryController } from './registry.controller.js';
 import { ReportController } from './report.controller.js';
 import { RoutingService } from './routing.service.js';
 import { ScopeAdaptersController } from './scope-adapters.controller.js';
+import { ShelfService } from './shelf.service.js';
 import { SqlController } from './sql.controller.js';
 import { StatusController } from './status.controller.js';
 import { StreamsController } from './streams.controller.js';
@@ -28,6 +30,7 @@ import { StreamsController } from './streams.controller.js';
     AssignmentController,
     CheckpointsController,
     ConsoleController,
+    ConventionsController,
     EventsController,
     HistoryController,
     OpenApiController,
@@ -42,6 +45,6 @@ import { StreamsController } from './streams.controller.js';
     StatusController,
     StreamsController,
   ],
-  providers: [AnswersService, ExclusionsService, IntakeService, RoutingService],
+  providers: [AnswersService, ExclusionsService, IntakeService, RoutingService, ShelfService],
 })
 export class GatewayModule {}

@@ -15,6 +15,7 @@ import type { Logger } from 'pino';
 import type { Config, Policy } from '../../libs/config/config.js';
 import { describeError } from '../../libs/errors/errors.js';
 import { hintFor, quote } from '../../libs/errors/spelling.js';
+import { Prompter } from '../../libs/proxy/prompting.js';
 import { ModelProxy } from '../../libs/proxy/proxy.js';
 import { parseRequest } from '../../libs/proxy/request.js';
 import { labelOf } from '../../libs/scopes/names.js';
@@ -26,6 +27,7 @@ import { Metrics } from '../runtime/metrics.js';
 import { CONFIG, LOGGER } from '../runtime/tokens.js';
 import { IntakeService } from './intake.service.js';
 import { RoutingService } from './routing.service.js';
+import { ShelfService } from './shelf.service.js';
 
 /** A prompt is held for as long as its answer takes. */
 const LONG_HELD: OwnProtocol = { heldBytes: 2 ** 30 };
@@ -43,13 +45,15 @@ export class ProxyController implements OnModuleDestroy {
     { router }: RoutingService,
     intake: IntakeService,
     { fallbacks }: Metrics,
+    { shelf }: ShelfService,
   ) {
     // One process at a time can open the embedded log.
     const alone = !config.log.kafka;
     const record = intake.record.bind(intake);
     for (const policy of config.policies.keys()) fallbacks.inc({ policy }, 0);
     const onFallback = (policy: string): void => fallbacks.inc({ policy: labelOf(policy) });
-    this.proxy = fleet && new ModelProxy({ fleet, alone, router, record, onFallback });
+    const prompter = new Prompter(shelf);
+    this.proxy = fleet && new ModelProxy({ fleet, alone, router, prompter, record, onFallback });
   }
 
   async onModuleDestroy(): Promise<void> {

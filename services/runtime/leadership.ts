@@ -21,6 +21,16 @@ type Duty = (policy: Policy, append: Append) => (signal: AbortSignal) => Promise
 /** For a scope's policy it is given the feed, on which it must sleep rather than poll. */
 type ScopedDuty = (policy: Policy, append: Append, feed?: ScopeFeed) => ReturnType<Duty>;
 
+/** For records of other topics, which a deposed leader cannot write either. */
+type Write = (messages: Message[]) => Promise<void>;
+
+type AnyDuty = (
+  policy: Policy,
+  append: Append,
+  feed: ScopeFeed | undefined,
+  write: Write,
+) => ReturnType<Duty>;
+
 /**
  * Lets one process of a service act, while the others stand by. The lead is the claim on the
  * checkpoints topic, and events are written through that claim, so a deposed leader writes none.
@@ -56,12 +66,16 @@ export class Leadership {
     this.runFor(policies, service, duty, parents);
   }
 
-  private runFor(
-    policies: Policy[],
+  /** For a duty that decides nothing of the release. */
+  runWriting(
     service: string,
-    duty: ScopedDuty,
-    parents: Policy[] = [],
+    policies: Policy[],
+    duty: (policy: Policy, write: Write) => ReturnType<Duty>,
   ): void {
+    this.runFor(policies, service, (policy, _append, _feed, write) => duty(policy, write));
+  }
+
+  private runFor(policies: Policy[], service: string, duty: AnyDuty, parents: Policy[] = []): void {
     if (policies.length === 0) return;
     this.metrics.leader.set({ service }, 0);
     this.jobs.repeat(service, (signal) =>
@@ -81,7 +95,7 @@ export class Leadership {
     service: string,
     claim: Claim,
     policies: Policy[],
-    duty: ScopedDuty,
+    duty: AnyDuty,
     parents: Policy[],
   ): Promise<void> {
     // What the last leader wrote may lie hidden behind another service's open transaction. An empty
@@ -100,7 +114,7 @@ export class Leadership {
     };
     const append: Append = (events) => this.releases.append(events, write, signal);
     const start = (policy: Policy, feed?: ScopeFeed): Promise<void> =>
-      this.jobs.loop(`${service} ${policy.name}`, duty(policy, append, feed), signal);
+      this.jobs.loop(`${service} ${policy.name}`, duty(policy, append, feed, write), signal);
     await Promise.all([
       ...policies.map((policy) => start(policy)),
       parents.length > 0 && this.leadScopes(service, parents, start, signal),

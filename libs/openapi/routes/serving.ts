@@ -14,6 +14,7 @@ const proxied = (id: string, summary: string, input: Record<string, Shape>): Rou
     'x-onpolicy-episode?': string,
     'x-onpolicy-user?': described("Default: the body's `user`.", string),
     'x-onpolicy-scope?': string,
+    'x-onpolicy-path?': described('The file that is being written, for conventions.', string),
     'x-onpolicy-private?': described('`true` keeps its text and tokens off the log.', string),
   },
   body: json({

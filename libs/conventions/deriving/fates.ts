@@ -1,0 +1,94 @@
+import type { Language } from '../languages.js';
+import { isName } from '../rules.js';
+import { bodyOf, fold, linesOf, type Line } from './lines.js';
+import { gapsOf, match } from './matching.js';
+
+export interface Texts {
+  before: string | null;
+  after: string;
+  current: string;
+}
+
+/** A line that the assistant wrote. */
+export interface Fate {
+  line: Line;
+  /** The first token of the line after it. */
+  next: string;
+  /** What it became. Null if it was removed, or rewritten past recognition. */
+  now: Line | null;
+  /** Nothing took its place. */
+  isRemoved: boolean;
+}
+
+export interface Fates {
+  written: Fate[];
+  /** Lines that were put among them. */
+  added: Line[];
+}
+
+const MOST_LINES = 200;
+/** A longer one is minified, or data. */
+const LONGEST_LINE = 80;
+const MOST_COMPARISONS = 10_000;
+const LEAST_LIKENESS = 0.5;
+
+/** What became of the lines that an edit wrote. Null where the texts are too far apart to tell. */
+export function fatesOf(texts: Texts, language: Language): Fates | null {
+  const [before, after, current] = [texts.before ?? '', texts.after, texts.current].map((text) =>
+    linesOf(text, language),
+  ) as [Line[], Line[], Line[]];
+  const numbers = new Map<string, number>();
+  const numbered = (lines: Line[], keyOf: (line: Line) => string): number[] =>
+    lines.map((line) => {
+      const key = keyOf(line);
+      return numbers.get(key) ?? numbers.set(key, numbers.size).size - 1;
+    });
+  const old = match(numbered(after, exact), numbered(before, exact));
+  const places = match(numbered(after, plain), numbered(current, plain));
+  if (!old || !places) return null;
+
+  const isOwn = (at: number): boolean => old[at] === -1;
+  const touches = (start: number, end: number): boolean =>
+    old.subarray(Math.max(0, start), end).includes(-1);
+  for (const { start, end, otherStart, otherEnd } of gapsOf(places, current.length)) {
+    if (!touches(start, end)) continue;
+    const [own, other] = [after.slice(start, end), current.slice(otherStart, otherEnd)];
+    const alike = match(own.map(wordsOf), other.map(wordsOf), likeness, MOST_COMPARISONS);
+    alike?.forEach((place, at) => place >= 0 && (places[start + at] = otherStart + place));
+  }
+  const removed = new Set<number>();
+  const added: Line[][] = [];
+  for (const { start, end, otherStart, otherEnd } of gapsOf(places, current.length)) {
+    if (otherStart === otherEnd) for (let at = start; at < end; at++) removed.add(at);
+    else if (start === end && touches(start - 1, end + 1))
+      added.push(current.slice(otherStart, otherEnd));
+  }
+  const written = after.flatMap((line, at): Fate[] => {
+    if (!isOwn(at) || line.tokens.length > LONGEST_LINE) return [];
+    const next = after[at + 1]?.tokens[0] ?? '';
+    return [{ line, next, now: current[places[at]!] ?? null, isRemoved: removed.has(at) }];
+  });
+  return { written: written.slice(0, MOST_LINES), added: added.flat().slice(0, MOST_LINES) };
+}
+
+const exact = ({ tokens }: Line): string => tokens.join(' ');
+
+function wordsOf(line: Line): string[] {
+  const { body } = bodyOf(line);
+  return (body.length > 0 ? body : line.tokens).map(fold);
+}
+
+const plain = (line: Line): string => wordsOf(line).join(' ');
+
+/** The share of their tokens that two lines have in common. Marks alone are shared by any two. */
+function likeness(a: string[], b: string[]): number {
+  if (Math.max(a.length, b.length) > LONGEST_LINE) return 0;
+  const left = [...b];
+  const shared = a.filter((token) => {
+    const at = left.indexOf(token);
+    return at >= 0 && left.splice(at, 1).length > 0;
+  });
+  const share = (2 * shared.length) / (a.length + b.length);
+  const isTelling = shared.some((token) => isName(token) || token.startsWith('"'));
+  return isTelling && share >= LEAST_LIKENESS ? share : 0;
+}
