@@ -3,16 +3,22 @@ import { pipeline } from 'node:stream/promises';
 import type { ClickHouseClient } from '@clickhouse/client';
 import { hintedRows, type HintedBatch } from '../hints/stored.js';
 import { COHORT_EPISODES, type Cohort } from './cohort.js';
+import { scalingOf, USER_SCALE } from './user-share.js';
 
 /**
  * One row for each inference that counted in an episode. The baseline is the mean reward of the
  * episode's group, where `peers` holds another of its members. Production mostly samples a prompt
- * once, and then it is `baseline`. All three are SQL.
+ * once, and then it is `baseline`. An episode's advantages are multiplied by `scale`. All are SQL.
  *
  * A prompt is empty only where the warehouse lacks a parent that the rewarder saw, as when an id
  * is used again after `dedup_horizon`.
  */
-export const batchRows = (episodes: string, baseline: string, peers = episodes): string => `
+export const batchRows = (
+  episodes: string,
+  baseline: string,
+  peers = episodes,
+  scale = '1',
+): string => `
   SELECT
     conversation_id,
     rewarded.episode_id AS episode_id,
@@ -24,11 +30,11 @@ export const batchRows = (episodes: string, baseline: string, peers = episodes):
     ifNull(sampling.temperature, 1) AS temperature,
     reward,
     step_reward,
-    reward - ifNull(group_mean, ${baseline}) + step_reward AS advantage
+    scale * (reward - ifNull(group_mean, ${baseline}) + step_reward) AS advantage
   FROM inferences AS served
   JOIN (
     SELECT conversation_id, episode_id, arrayJoin(inference_ids) AS id, reward,
-      step_rewards[id] AS step_reward, group_mean
+      step_rewards[id] AS step_reward, group_mean, ${scale} AS scale
     FROM (${episodes}) AS episode
     LEFT JOIN (
       SELECT group_id, toNullable(avg(reward)) AS group_mean FROM (${peers})
@@ -45,11 +51,14 @@ export async function writeBatch(
   baseline: number,
   path: string,
   hinted?: HintedBatch,
+  maxUserShare?: number,
 ): Promise<void> {
-  const rows = batchRows(COHORT_EPISODES, '{baseline:Float64}');
+  const scaling = maxUserShare === undefined ? null : await scalingOf(client, cohort, maxUserShare);
+  const scale = scaling ? USER_SCALE : undefined;
+  const rows = batchRows(COHORT_EPISODES, '{baseline:Float64}', COHORT_EPISODES, scale);
   const { stream } = await client.exec({
     query: `${hinted ? hintedRows(rows) : rows} FORMAT Parquet`,
-    query_params: { ...cohort, baseline, ...hinted },
+    query_params: { ...cohort, baseline: baseline + (scaling?.shift ?? 0), ...hinted, ...scaling },
     clickhouse_settings: {
       output_format_parquet_compression_method: 'snappy',
       // A trainer holds one row group at a time.

@@ -137,7 +137,7 @@ export class Sealer {
     const hinted = await this.hinter?.prepare(client, cohort, batch_id, baseline, record, signal);
     if (hinted) await awaitHints(this.log, signal);
     const [file] = await this.artifacts.put(`${name}/${batch_id}.parquet`, (path) =>
-      writeBatch(client, cohort, baseline, path, hinted),
+      writeBatch(client, cohort, baseline, path, hinted, settings.max_user_share),
     );
     const { arrived_from, arrived_until } = cohort;
     const terms = {

@@ -10,6 +10,7 @@ export const batchSettings = z.strictObject({
   min_tokens: z.int().min(1).optional(),
   max_wait: duration.optional(),
   max_episodes: z.int().min(FEWEST_EPISODES).default(65_536),
+  max_user_share: z.number().min(0.01).max(1).optional(),
 });
 
 export type BatchSettings = z.output<typeof batchSettings>;
