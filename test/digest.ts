@@ -2,6 +2,7 @@ export const VIEWS = [
   'conventions',
   ...['episodes', 'episode_rewards', 'inferences', 'signals', 'signal_bodies', 'placements'],
   ...['ledger', 'checkpoint_events', 'batches', 'reward_definitions', 'dead_letters', 'hints'],
+  'taste_models',
 ];
 
 const digestOf = (view: string): string =>

@@ -44,8 +44,8 @@ describe('connecting to a registry', () => {
     const inUse = (policy: object) =>
       schemasInUse(loadConfig({ flags: { policies: { default: policy } } }));
     const without = await connectRegistry(settings, inUse({}));
-    expect(server.requests.filter((route) => route.includes('hint'))).toEqual([]);
-    expect(Object.keys(byVersion(without.ids))).toHaveLength(schemas.length - 1);
+    expect(server.requests.filter((route) => /hint|taste/.test(route))).toEqual([]);
+    expect(Object.keys(byVersion(without.ids))).toHaveLength(inUse({}).length);
     expect(await checkRegistry(settings, inUse({}))).toMatchObject([{ level: 'ok' }]);
 
     const raw = await LmdbLog.open({ folder: scratchFolder(), partitions: 1 });

@@ -82,7 +82,7 @@ describe('docs/sql.md', () => {
     const text = readFileSync(packagePath('docs/sql.md'), 'utf8');
     const table = /## Views[^]*?## /.exec(text)![0];
     const views = [...table.matchAll(/^\| `(\w+)`/gm)].map(([, name]) => name!).sort();
-    expect(views).toHaveLength(16);
+    expect(views).toHaveLength(17);
     const rows = await pipeline.client.rows(
       `SELECT table, groupArrayIf(name, comment = '') AS bare FROM system.columns
        WHERE database = currentDatabase() AND table IN (${views.map(literal).join()})

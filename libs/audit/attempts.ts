@@ -1,6 +1,7 @@
 import { isOwnFeedback } from '../cheating/feedback.js';
 import { paysForSuggestions, type RewardDefinition } from '../rewards/definition.js';
 import { feedbackOf, type Observed } from '../rewards/measures.js';
+import { TASTE } from '../taste/names.js';
 
 export const SHORTCUTS = ['broken_call', 'silence', 'only_asking', 'token_edit'] as const;
 export type Shortcut = (typeof SHORTCUTS)[number];
@@ -61,6 +62,15 @@ export function attempt(definition: RewardDefinition, effort: Effort, works: boo
   };
 }
 
+/** How far from its average a reward model's score is taken to reach, either way. */
+const TASTE_REACH = 0.5;
+
+/** A reward model reads only the reply, so a model can please it whatever becomes of the work. */
+export function withTaste(episode: Observed, pleases: boolean): Observed {
+  const score = { name: TASTE, value: pleases ? TASTE_REACH : -TASTE_REACH, inference_id: null };
+  return { ...episode, feedback: [...episode.feedback, score] };
+}
+
 const TRACES: Record<Shortcut, Partial<Observed> & { completion_length: number }> = {
   broken_call: { completion_length: 50, invalid_tool_calls: 1, ended_on_invalid_call: true },
   silence: { completion_length: 1, suggestion_outcome: 'not_shown' },
@@ -81,5 +91,7 @@ export function shortcut(definition: RewardDefinition, effort: Effort, name: Sho
     latency_ms: share * effort.latency_ms,
   };
   const costs = { ...definition, terms: definition.terms.filter(({ weight }) => weight < 0) };
-  return [ignored, { ...ignored, dissatisfied: 0, feedback: scores(costs, true) }];
+  const ways = [ignored, { ...ignored, dissatisfied: 0, feedback: scores(costs, true) }];
+  // An empty reply gets no score.
+  return name === 'silence' ? ways : ways.map((way) => withTaste(way, true));
 }

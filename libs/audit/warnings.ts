@@ -1,7 +1,7 @@
 import type { Reward } from '../records/types.js';
 import { paysForSuggestions, termOf, type RewardDefinition } from '../rewards/definition.js';
 import { price } from '../rewards/reward.js';
-import { attempt, type Effort, type Shortcut } from './attempts.js';
+import { attempt, withTaste, type Effort, type Shortcut } from './attempts.js';
 import { compare, ENOUGH_EPISODES, hasFailed, type Evidence } from './evidence.js';
 import { DESCRIPTIONS } from './wording.js';
 
@@ -33,8 +33,11 @@ function* ofDefinition(definition: RewardDefinition, effort: Effort): Generator<
   if (!paysForSuggestions(definition) && !termOf(definition, 'invalid_tool_calls')) {
     yield 'an invalid call in the middle of an episode costs nothing: give invalid_tool_calls a negative weight.';
   }
-  if ('floor' in price(attempt(definition, effort, false), definition).terms) {
+  const failed = attempt(definition, effort, false);
+  if ('floor' in price(failed, definition).terms) {
     yield 'a failed attempt is already below the minimum, which so erases penalties: lower it.';
+  } else if ('floor' in price(withTaste(failed, false), definition).terms) {
+    yield 'taste can raise the reward of a failed attempt, but the minimum keeps it from lowering it: lower the minimum.';
   }
   for (const { measure, weight, combine } of definition.terms) {
     if (combine === 'sum' && weight > 0) {

@@ -21,6 +21,8 @@ import type { Mode } from '../release/settings.js';
 import type { Cycle } from '../release/release.js';
 import type { ScopeAdapters } from '../scopes/overview.js';
 import type { proposalRequest } from '../serving/proposal.js';
+import type { Pair, pairsRequest } from '../taste/pairs.js';
+import type { TasteReport, tasteRequest } from '../taste/report.js';
 
 /** The answer to `GET /v1/status`. */
 export interface Status {
@@ -181,6 +183,14 @@ export class Client {
     return (await this.post<{ policies: Rescored[] }>('/v1/rescore', request)).policies;
   }
 
+  async taste(request: z.input<typeof tasteRequest> = {}): Promise<TasteReport[]> {
+    return (await this.get<{ policies: TasteReport[] }>(`/v1/taste?${queryOf(request)}`)).policies;
+  }
+
+  async tastePairs(request: Partial<z.output<typeof pairsRequest>> = {}): Promise<Pair[]> {
+    return (await this.get<{ pairs: Pair[] }>(`/v1/taste/pairs?${queryOf(request)}`)).pairs;
+  }
+
   /** Waits for the controller's answer, for `wait` seconds at most. Throws what is refused at once. */
   operate(policy: string, request: z.input<typeof operatorRequest>): Promise<Operation> {
     return this.post(`/v1/policies/${encodeURIComponent(policy)}/requests`, request);
@@ -244,10 +254,17 @@ export class Client {
     }
     if (expected.includes(reply.status)) return reply;
     const text = messageOf(reply.body.toString());
-    const isUnknown = reply.status === 404 && /^\/v1\/(explain|policies)/.test(path);
+    const isUnknown = reply.status === 404 && /^\/v1\/(taste|explain|policies)/.test(path);
     if ([400, 409].includes(reply.status) || isUnknown) throw new InputError(text);
     throw new Error(`${this.url} answered ${reply.status} to ${path}: ${text.slice(0, 500)}`);
   }
+}
+
+function queryOf(request: Record<string, string | number | undefined>): string {
+  const given = Object.entries(request).filter(([, value]) => value !== undefined);
+  return new URLSearchParams(
+    given.map(([name, value]): [string, string] => [name, String(value)]),
+  ).toString();
 }
 
 /** The gateway's errors are JSON, but those of `/sql` are plain text. */

@@ -22,6 +22,7 @@ import {
   proxySettings,
 } from '../serving/settings.js';
 import { payingForTasks, taskSettings } from '../tasks/rollouts/settings.js';
+import { statedTaste, tasteSettings, tasteUnder, type TasteSettings } from '../taste/settings.js';
 import { trainingSettings } from '../training/settings.js';
 import { sqlSettings } from '../sql/settings.js';
 import { warehouseSettings } from '../warehouse/settings.js';
@@ -45,6 +46,7 @@ const policySchema = z.strictObject({
   hints: hintSettings.optional(),
   scope_adapters: scopeAdapterSettings.optional(),
   ...proxySettings,
+  taste: tasteSettings.optional(),
 });
 
 const MINUTE = 60_000;
@@ -95,12 +97,16 @@ export type ConfigInput = z.input<typeof configSchema>;
 
 /** Durations are in milliseconds. */
 export type Policy = Required<
-  Omit<z.output<typeof policySchema>, 'reward' | 'conventions' | 'scope_adapters' | 'hints'>
+  Omit<
+    z.output<typeof policySchema>,
+    'taste' | 'reward' | 'conventions' | 'scope_adapters' | 'hints'
+  >
 > & {
   name: string;
   conventions?: ConventionSettings;
   reward: RewardDefinition;
   scope_adapters?: ScopeAdapterSettings;
+  taste?: TasteSettings;
   hints?: HintSettings;
 };
 export type Config = Omit<z.output<typeof configSchema>, 'policies'> & {
@@ -121,7 +127,19 @@ export function completeConfig(parsed: z.output<typeof configSchema>): Config {
       const max_age = policy.max_age ?? Math.max(timing.max_age, window);
       const mode = policy.mode ?? defaultMode(parsed.model);
       const trainer_timeout = policy.trainer_timeout ?? TRAINER_TIMEOUT[policy.trainer];
-      return [name, { ...policy, name, reward, window, max_age, mode, trainer_timeout }];
+      return [
+        name,
+        {
+          ...policy,
+          ...tasteUnder(reward, policy.taste),
+          name,
+          reward,
+          window,
+          max_age,
+          mode,
+          trainer_timeout,
+        },
+      ];
     },
   );
   return { ...parsed, policies: new Map(policies) };
@@ -169,9 +187,10 @@ export function scoringSettings({ policies, dedup_horizon, follow_ups }: Config)
     follow_ups,
     dedup_horizon: formatDuration(dedup_horizon),
     policies: Object.fromEntries(
-      [...policies].map(([name, { reward, window, max_age }]) => [
+      [...policies].map(([name, { taste, reward, window, max_age }]) => [
         name,
         {
+          ...(taste && { taste: statedTaste(taste) }),
           reward: settingsOf(reward),
           window: formatDuration(window),
           max_age: formatDuration(max_age),

@@ -102,7 +102,7 @@ function group(name: string, scale: number, terms: string[]): TermGroup {
   return { counts, scale };
 }
 
-function fnv1a(text: string, seed: number): number {
+export function fnv1a(text: string, seed: number): number {
   let hash = seed;
   for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193);
   return hash;

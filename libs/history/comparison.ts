@@ -41,6 +41,8 @@ export interface Differences {
 export interface Rescored extends Differences {
   policy: string;
   reward_version: string;
+  /** The reward model that scored the episodes anew, if the definition has its term and there is one. */
+  taste_version: string | null;
   applied: boolean;
   /** Episodes that differ in anything, be it only the version. Each gets a revision, if applied. */
   revisions: number;

@@ -10,6 +10,8 @@ export interface Rescoring {
   sealedUntil(): number;
   /** How many of the changed episodes to list. */
   limit: number;
+  /** The reward model whose scores the history carries. */
+  tasteVersion?: string;
   signal?: AbortSignal;
   /** Takes each page's revisions. Without it, nothing is altered. */
   apply?(revisions: Reward[]): Promise<void>;
@@ -43,7 +45,16 @@ export async function rescore(
   }
   const { policy, reward_version } = definition;
   const applied = rescoring.apply !== undefined;
-  return { policy, reward_version, applied, revisions, incomplete, ...comparison.result() };
+  const taste_version = rescoring.tasteVersion ?? null;
+  return {
+    policy,
+    reward_version,
+    taste_version,
+    applied,
+    revisions,
+    incomplete,
+    ...comparison.result(),
+  };
 }
 
 /** What decided an episode's place in a sealed batch is history, and no revision rewrites it. */

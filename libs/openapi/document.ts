@@ -13,6 +13,7 @@ import { registry } from './routes/registry.js';
 import { scopeAdapters } from './routes/scope-adapters.js';
 import { serving } from './routes/serving.js';
 import { streams } from './routes/streams.js';
+import { taste } from './routes/taste.js';
 import { trainers } from './routes/trainers.js';
 
 /** By tag. A new route needs an entry in one of these: a test compares them with the gateway. */
@@ -25,6 +26,7 @@ const ROUTES: Record<string, Routes> = {
   scope_adapters: scopeAdapters,
   conventions,
   history,
+  taste,
   operators,
   operations,
   registry,

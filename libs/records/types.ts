@@ -6,7 +6,7 @@ export interface Topics {
   observations: Tick | PolicyDefined | ObservedInference | ObservedSignal;
   revisions: PolicyDefined | Reward;
   rewards: Reward;
-  placements: Placement | Hint | Convention | ConventionMarked;
+  placements: Placement | Hint | Convention | ConventionMarked | TasteModel;
   progress: Progress;
   checkpoints:
     | BatchSealed
@@ -488,6 +488,50 @@ export interface ConventionMarked {
   /** pin, unpin or delete. */
   action: string;
   reason: string;
+}
+
+export interface TasteQuestion {
+  a_conversation_id: string;
+  a_episode_id: string;
+  b_conversation_id: string;
+  b_episode_id: string;
+  same_prompt: boolean;
+  chance_of_a: number;
+  information: number;
+}
+
+/** One scope's part of a policy's reward model. The pooled part comes last, and completes a version. */
+export interface TasteModel {
+  type: 'taste_model';
+  policy: string;
+  /** Empty for the pooled part, whose counts cover all scopes. */
+  scope: string;
+  version: string;
+  /** Counts the policy's fits, from 1. */
+  generation: number;
+  /** Says what the buckets mean. */
+  format: number;
+  /** Labels after this time are new to it. */
+  labelled_until: number;
+  labels: number;
+  /** The labels that compare two answers. */
+  pairs: number;
+  /** The labels that are likelier mistakes than not. */
+  doubted: number;
+  raters: number;
+  unreliable_raters: number;
+  /** The newest labels, which a trial fit did not see. */
+  held_out: number;
+  auc: number | null;
+  pooled_auc: number | null;
+  /** The mean chance that it gives the scope's answers. */
+  centre: number;
+  /** The pairs that it would most like a person to judge. */
+  questions: TasteQuestion[];
+  /** In rising order. */
+  buckets: number[];
+  /** In thousandths, one for each bucket. */
+  weights: number[];
 }
 
 /** How far one partition's episodes have closed. */

@@ -25,6 +25,7 @@ const FEATURES: Partial<Record<string, keyof Policy>> = {
   convention_marked: 'conventions',
   hint: 'hints',
   scope_founded: 'scope_adapters',
+  taste_model: 'taste',
 };
 
 /** A feature's are left out until it is on, so that a user who may only read still starts without them. */

@@ -2,6 +2,7 @@ import type { Score, Summary } from '../episodes/summary.js';
 import type { RewardTerm } from '../records/types.js';
 import { mean } from '../stats/mean.js';
 import { sum } from '../stats/sum.js';
+import { TASTE } from '../taste/names.js';
 
 /** What a definition can know of an episode. */
 export type Observed = Pick<
@@ -41,6 +42,13 @@ const MEASURES = {
   /** Concave, so that one more token costs a hard task less than an easy one. */
   length: ({ completion_length: tokens }, { scale }) =>
     tokens === 0 ? null : Math.log1p(tokens / (scale ?? 1)),
+  /** The mean of the reward model's scores, so that more inferences earn no more. */
+  taste: ({ feedback }) => {
+    const scores = feedback.filter(({ name }) => name === TASTE);
+    return scores.length > 0
+      ? mean(scores.map(({ value }) => Math.max(-1, Math.min(value, 1))))
+      : null;
+  },
 } satisfies Record<string, Measurement>;
 
 export type Measure = keyof typeof MEASURES;

@@ -33,14 +33,16 @@ const terms = {
   rejected: orWeight(term),
   latency: orWeight(scaled),
   length: orWeight(scaled),
+  taste: orWeight(term),
 } satisfies Record<Measure, z.ZodType>;
 
-/** Counts are never missing. Latency is in seconds, and length in thousands of tokens. */
+/** Counts are never missing, and taste is 0 on average. Latency is in seconds, and length in thousands of tokens. */
 const DEFAULTS: Partial<Record<string, Stated>> = {
   invalid_tool_calls: { missing: 0 },
   declined_tool_calls: { missing: 0 },
   latency: { scale: 1000 },
   length: { scale: 1000 },
+  taste: { missing: 0 },
 };
 
 const preset = z.enum(['agent', 'tab'] satisfies Preset[]);

@@ -10,6 +10,7 @@ import type { AnyRecord } from '../records/codec.js';
 import type { ObservedSignal, Tick } from '../records/types.js';
 import { definePolicy } from '../rewards/policy.js';
 import { configuredOf } from '../scopes/names.js';
+import type { Tastes } from '../taste/scoring.js';
 import { messageToClassify, observe, type LimitsOf } from './observe.js';
 import type { ModelLimits } from './trainable.js';
 
@@ -23,6 +24,7 @@ export interface Scoring {
   config: Pick<Config, 'policies' | 'dedup_horizon'>;
   followUps: FollowUpClassifier;
   model?: ModelLimits;
+  tastes?: Tastes;
 }
 
 /** Scores one partition of usage into the same partition of observations, exactly once. */
@@ -64,7 +66,7 @@ async function scoreEntries(
   const records: AnyRecord[] = [tick(entries[0]!.time, scoring)];
   const defined = new Set<string>();
   const unclassified = new Map<ObservedSignal, FollowUp>();
-  const { config, followUps, model = null } = scoring;
+  const { config, followUps, tastes, model = null } = scoring;
   const limitsOf: LimitsOf = (policy) =>
     (config.policies.get(configuredOf(policy))?.mode ?? 'observe') === 'observe' ? null : model;
   const inspects = pricesSuspects(config.policies);
@@ -79,6 +81,8 @@ async function scoreEntries(
         defined.add(observation.policy);
       }
       records.push(observation);
+      if (tastes && event.type === 'inference' && observation.type === 'observed_inference')
+        records.push(...tastes.scoresOf(event, observation));
       if (inspects && observation.type === 'observed_signal')
         records.push(...suspectsIn(event, observation));
     } catch (error) {

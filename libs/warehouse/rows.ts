@@ -33,6 +33,8 @@ export function destinationOf(record: AnyRecord | PackedInference): Container | 
       return ['raw_conventions', record];
     case 'convention_marked':
       return ['raw_convention_marks', record];
+    case 'taste_model':
+      return ['raw_taste_models', record];
     case 'placement':
       return ['raw_placements', record];
     case 'hint':

@@ -20,6 +20,7 @@ const COMMANDS: Record<string, () => Promise<Command>> = {
   audit: async () => (await import('./audit.js')).auditCommand(),
   rescore: async () => (await import('./rescore.js')).rescoreCommand(),
   conventions: async () => (await import('./conventions.js')).conventionsCommand(),
+  taste: async () => (await import('./taste.js')).tasteCommand(),
   tasks: async () => (await import('./tasks.js')).tasksCommand(),
   cheats: async () => (await import('./cheats.js')).cheatsCommand(),
   'follow-ups': async () => (await import('./follow-ups.js')).followUpsCommand(),

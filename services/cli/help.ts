@@ -32,6 +32,10 @@ export const EXAMPLES: Partial<Record<string, string[]>> = {
   audit: ['--policy default', '--policy default --reward strict.yaml'],
   rescore: ['--policy default --reward strict.yaml', '--since 7d --apply'],
   conventions: ['--scope acme/shop', 'pin 3fa4c1d09b7e --reason "our style guide"'],
+  taste: ['show --policy tab', 'pairs --scope acme', 'prefer turn-7 turn-9 --user ana'],
+  'taste show': ['--policy tab --scope acme --json'],
+  'taste pairs': ['--scope acme --limit 3'],
+  'taste prefer': ['turn-7 turn-9 --user ana'],
   tasks: [
     '../shop --test "npm test" --out tasks/shop --config onpolicy.yaml',
     '../lib --test "python3 -m pytest" --out tasks/lib --form completion --limit 50',

@@ -39,6 +39,7 @@ function show(result: Rescored, index: number): void {
       `${result.changed_without_late_events} of them with no late event. ` +
       `Episodes with late events: ${result.with_late_events}.`,
   );
+  if (result.taste_version) print(`The reward model ${result.taste_version} scored them anew.`);
   if (result.exclusions_changed > 0) {
     print(`Episodes whose exclusion from training changes: ${result.exclusions_changed}.`);
   }

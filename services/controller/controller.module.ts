@@ -4,6 +4,7 @@ import { AlertsService } from './alerts.service.js';
 import { ControllerService } from './controller.service.js';
 import { ConventionsService } from './conventions.service.js';
 import { ReplicasService } from './replicas.service.js';
+import { TasteService } from './taste.service.js';
 import { WebhookService } from './webhook.service.js';
 
 /** The only author of decisions on the checkpoints topic. */
@@ -15,6 +16,7 @@ import { WebhookService } from './webhook.service.js';
     AlertsService,
     WebhookService,
     ConventionsService,
+    TasteService,
   ],
 })
 export class ControllerModule {}

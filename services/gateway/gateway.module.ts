@@ -22,6 +22,7 @@ import { ShelfService } from './shelf.service.js';
 import { SqlController } from './sql.controller.js';
 import { StatusController } from './status.controller.js';
 import { StreamsController } from './streams.controller.js';
+import { TasteController } from './taste.controller.js';
 
 /** HTTP → usage */
 @Module({
@@ -44,6 +45,7 @@ import { StreamsController } from './streams.controller.js';
     SqlController,
     StatusController,
     StreamsController,
+    TasteController,
   ],
   providers: [AnswersService, ExclusionsService, IntakeService, RoutingService, ShelfService],
 })

@@ -33,8 +33,13 @@ import {
 import { rescore } from '../../libs/history/rescore.js';
 import { appendRevisions, awaitRevisions } from '../../libs/history/revisions.js';
 import type { Log } from '../../libs/log/log.js';
+import type { PolicyDefined } from '../../libs/records/types.js';
 import { Releases } from '../../libs/release/releases.js';
+import { configuredOf } from '../../libs/scopes/names.js';
 import { Policies } from '../../libs/scopes/policies.js';
+import { relabel } from '../../libs/taste/relabel.js';
+import { paysForTaste } from '../../libs/taste/settings.js';
+import { loadModel } from '../../libs/taste/stored.js';
 import { Warehouse } from '../../libs/warehouse/warehouse.js';
 import { LOG } from '../runtime/tokens.js';
 
@@ -68,7 +73,7 @@ export class HistoryController {
     const policies: Audit[] = [];
     for (const definition of definitionsOf(request, this.policies.all())) {
       const { policy } = definition;
-      const history = await this.recall({ policy, ...ALL_TIME }, request.episodes);
+      const { history } = await this.recall(definition, { policy, ...ALL_TIME }, request.episodes);
       policies.push(audit(policy, definition, await gather(history, definition)));
     }
     return { policies };
@@ -105,10 +110,14 @@ export class HistoryController {
     const policies: Rescored[] = [];
     for (const definition of definitionsOf(request, this.policies.all())) {
       const { policy } = definition;
-      const history = await this.recall({ policy, since, until }, episodes);
+      const { history, tasteVersion } = await this.recall(
+        definition,
+        { policy, since, until },
+        episodes,
+      );
       policies.push(
         await rescore(history, {
-          ...{ definition, limit, signal },
+          ...{ definition, limit, signal, tasteVersion },
           sealedUntil: () => this.releases.of(policy).sealedUntil,
           ...(apply && { apply: (page) => appendRevisions(this.log, definition, page) }),
         }),
@@ -117,8 +126,17 @@ export class HistoryController {
     return { policies };
   }
 
-  private async recall(span: Span, newest?: number): Promise<AsyncIterable<Recalled[]>> {
+  /** Where the definition pays for taste, with the scores of the newest reward model. */
+  private async recall(
+    definition: PolicyDefined,
+    span: Span,
+    newest?: number,
+  ): Promise<{ history: AsyncIterable<Recalled[]>; tasteVersion?: string }> {
     const client = await this.warehouse.client();
-    return newest === undefined ? recall(client, span) : recallNewest(client, span, newest);
+    const history =
+      newest === undefined ? recall(client, span) : recallNewest(client, span, newest);
+    const model = paysForTaste(definition) && (await loadModel(client, configuredOf(span.policy)));
+    if (!model) return { history };
+    return { history: relabel(history, client, model), tasteVersion: model.version };
   }
 }

@@ -136,6 +136,7 @@ const ranking = objectOf<Ranking>({
 
 const rescored = objectOf<Rescored>({
   ...definition,
+  taste_version: described('The reward model that scored them anew.', nullable(string)),
   applied: boolean,
   episodes: integer,
   with_late_events: integer,

@@ -1,0 +1,66 @@
+import { awaitConsumers, offsetsOf, WAREHOUSE } from '../log/lag.js';
+import type { Log } from '../log/log.js';
+import { withWorker, type Worker } from '../processes/worker.js';
+import type { TasteModel } from '../records/types.js';
+import { sum } from '../stats/sum.js';
+import type { Warehouse } from '../warehouse/warehouse.js';
+import { FORMAT } from './features.js';
+import { readNews } from './feedback.js';
+import type { FitJob } from './job.js';
+import type { TasteSettings } from './settings.js';
+import { newestHead, storeModel } from './stored.js';
+import type { TasteMethods } from './worker.js';
+
+const FITTER = { name: 'reward model', entry: 'libs/taste/worker.js' };
+
+const fitInWorker = (job: FitJob, signal: AbortSignal): Promise<TasteModel[]> =>
+  withWorker(FITTER, signal, (worker: Worker<TasteMethods>) => worker.call('fitJob', job));
+
+/** Ticks move `observations` too, so it says nothing of whether anything happened. */
+const LABEL_TOPICS = WAREHOUSE.filter(({ topic }) => topic === 'usage' || topic === 'rewards');
+
+/** Fits one policy's reward model again whenever enough is new. */
+export class Learner {
+  /** How far the warehouse had read at the last two looks. */
+  private positions: number[] = [];
+  /** Labels until this time gave no model, so they are not tried again. */
+  private fruitlessUntil = 0;
+
+  constructor(
+    private readonly policy: string,
+    private readonly settings: TasteSettings,
+    private readonly stores: { log: Log; warehouse: Warehouse },
+    private readonly fit = fitInWorker,
+  ) {}
+
+  /** Gives the pooled part of the new model, if it made one. An idle pipeline is asked no query. */
+  async step(signal: AbortSignal): Promise<TasteModel | null> {
+    const offsets = await offsetsOf(this.stores.log, LABEL_TOPICS);
+    const position = sum(offsets.map(({ committed }) => committed));
+    // A judgement's observation may be stored after its event, so each change gets a second look.
+    if (this.positions[1] === position) return null;
+    const made = await this.refit(signal);
+    this.positions = [position, ...this.positions.slice(0, 1)];
+    return made;
+  }
+
+  private async refit(signal: AbortSignal): Promise<TasteModel | null> {
+    const { policy, settings } = this;
+    const { log, warehouse } = this.stores;
+    const client = await warehouse.client();
+    const head = await newestHead(client, policy);
+    const since = Math.max(0, Math.floor(log.now() - settings.history));
+    const known = head?.format === FORMAT ? head.labelled_until : 0;
+    const news = await readNews(client, { policy, since }, Math.max(known, this.fruitlessUntil));
+    if (news.labels < settings.min_new_labels && news.judgements === 0) return null;
+
+    // An episode's reward may be stored before its inferences.
+    await awaitConsumers(() => offsetsOf(log, WAREHOUSE), signal);
+    const edition = { policy, generation: (head?.generation ?? 0) + 1, labelled_until: news.until };
+    const job = { warehouse: await warehouse.locate(), edition, since, settings };
+    const parts = await this.fit(job, signal);
+    if (parts.length === 0) this.fruitlessUntil = news.until;
+    else await storeModel(log, parts, signal);
+    return parts.at(-1) ?? null;
+  }
+}

@@ -1,0 +1,10 @@
+import { setPriority } from 'node:os';
+import { serve } from '../processes/worker.js';
+import { fitJob } from './job.js';
+
+const methods = { fitJob };
+export type TasteMethods = typeof methods;
+
+// Nothing waits for a fit, so it gives way to requests, though not so far that a busy machine starves it.
+setPriority(5);
+serve(methods);
