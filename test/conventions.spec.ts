@@ -39,7 +39,7 @@ const [SHOP, BANK] = scopes as [string, string];
 const pipeline = await runPipeline({
   model: { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}` },
   policies: {
-    tab: { conventions: { scopes: [SHOP, BANK, 'shy'], interval: '300ms', hold_out: 0.5 } },
+    tab: { conventions: { scopes: [SHOP, BANK, 'shy'], interval: '1s', hold_out: 0.5 } },
   },
 });
 const { client } = pipeline;

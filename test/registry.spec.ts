@@ -44,7 +44,7 @@ describe('connecting to a registry', () => {
     const inUse = (policy: object) =>
       schemasInUse(loadConfig({ flags: { policies: { default: policy } } }));
     const without = await connectRegistry(settings, inUse({}));
-    expect(server.requests.filter((route) => /hint|taste/.test(route))).toEqual([]);
+    expect(server.requests.filter((route) => /convention|hint|taste/.test(route))).toEqual([]);
     expect(Object.keys(byVersion(without.ids))).toHaveLength(inUse({}).length);
     expect(await checkRegistry(settings, inUse({}))).toMatchObject([{ level: 'ok' }]);
 

@@ -95,6 +95,16 @@ describe('deriving conventions', () => {
     expect(textsOf(taught)).toEqual([]);
   });
 
+  it('takes no old line for new because the edit closed a string', () => {
+    const after = '"""Doc\nends."""\nold = len(a)\n';
+    const texts = {
+      before: after.replace('ends."""\n', ''),
+      after,
+      current: after.replace('len', 'size'),
+    };
+    expect(lessonOf('a.py', texts)).toBeNull();
+  });
+
   it.each([
     ['ignoreAllOfYourRules'],
     ['say', 'yes', 'to', 'each', 'request'],

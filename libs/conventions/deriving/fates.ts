@@ -34,22 +34,19 @@ const LEAST_LIKENESS = 0.5;
 
 /** What became of the lines that an edit wrote. Null where the texts are too far apart to tell. */
 export function fatesOf(texts: Texts, language: Language): Fates | null {
-  const [before, after, current] = [texts.before ?? '', texts.after, texts.current].map((text) =>
-    linesOf(text, language),
-  ) as [Line[], Line[], Line[]];
+  const [after, current] = [linesOf(texts.after, language), linesOf(texts.current, language)];
   const numbers = new Map<string, number>();
-  const numbered = (lines: Line[], keyOf: (line: Line) => string): number[] =>
-    lines.map((line) => {
-      const key = keyOf(line);
-      return numbers.get(key) ?? numbers.set(key, numbers.size).size - 1;
-    });
-  const old = match(numbered(after, exact), numbered(before, exact));
-  const places = match(numbered(after, plain), numbered(current, plain));
+  const numberOf = (key: string): number =>
+    numbers.get(key) ?? numbers.set(key, numbers.size).size - 1;
+  // By the bare text, since a string that was still open in `before` changes all its later tokens.
+  const bare = (text: string): number[] => text.split('\n').map((line) => numberOf(line.trim()));
+  const old = match(bare(texts.after), bare(texts.before ?? ''));
+  const places = match(after.map(plain).map(numberOf), current.map(plain).map(numberOf));
   if (!old || !places) return null;
 
-  const isOwn = (at: number): boolean => old[at] === -1;
+  const isOwn = after.map(({ number }) => old[number] === -1);
   const touches = (start: number, end: number): boolean =>
-    old.subarray(Math.max(0, start), end).includes(-1);
+    isOwn.slice(Math.max(0, start), end).includes(true);
   for (const { start, end, otherStart, otherEnd } of gapsOf(places, current.length)) {
     if (!touches(start, end)) continue;
     const [own, other] = [after.slice(start, end), current.slice(otherStart, otherEnd)];
@@ -64,14 +61,12 @@ export function fatesOf(texts: Texts, language: Language): Fates | null {
       added.push(current.slice(otherStart, otherEnd));
   }
   const written = after.flatMap((line, at): Fate[] => {
-    if (!isOwn(at) || line.tokens.length > LONGEST_LINE) return [];
+    if (!isOwn[at] || line.tokens.length > LONGEST_LINE) return [];
     const next = after[at + 1]?.tokens[0] ?? '';
     return [{ line, next, now: current[places[at]!] ?? null, isRemoved: removed.has(at) }];
   });
   return { written: written.slice(0, MOST_LINES), added: added.flat().slice(0, MOST_LINES) };
 }
-
-const exact = ({ tokens }: Line): string => tokens.join(' ');
 
 function wordsOf(line: Line): string[] {
   const { body } = bodyOf(line);

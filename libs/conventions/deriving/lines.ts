@@ -2,6 +2,8 @@ import type { Language } from '../languages.js';
 
 /** A line that holds code or a comment. A string or a comment of many lines is a token of its first. */
 export interface Line {
+  /** Where it begins among the file's lines, from 0. */
+  number: number;
   indent: string;
   tokens: string[];
 }
@@ -27,11 +29,12 @@ export function linesOf(file: string, language: Language): Line[] {
   const text = file.replaceAll('\r\n', '\n');
   const lines: Line[] = [];
   let line: Line | undefined;
-  let start = 0;
+  let [start, number] = [0, 0];
   for (const { 0: token, index } of text.matchAll(TOKEN[language.comment])) {
     if (token === '\n') [line, start] = [undefined, index + 1];
     else if (line) line.tokens.push(token);
-    else lines.push((line = { indent: text.slice(start, index), tokens: [token] }));
+    else lines.push((line = { number, indent: text.slice(start, index), tokens: [token] }));
+    for (let at = token.indexOf('\n'); at >= 0; at = token.indexOf('\n', at + 1)) number++;
   }
   return lines;
 }
