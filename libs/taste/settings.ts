@@ -6,7 +6,7 @@ export const tasteSettings = z.strictObject({
   every: duration.prefault('15m'),
   min_new_labels: z.int().min(1).default(20),
   history: duration.prefault('90d'),
-  max_episodes: z.int().min(10).max(200_000).default(50_000),
+  max_episodes: z.int().min(10).max(200_000).default(20_000),
   max_user_share: z.number().min(0.01).max(1).default(0.25),
   use_confidence: z.boolean().default(false),
 });
