@@ -174,6 +174,9 @@ describe('conventions, through the proxy and the pipeline', () => {
       );
     }
     expect(await complete('a new team', 'new')).toBe('load(');
+    // An open episode would hold up the next cohort for its whole window.
+    const open = ['pinned-1', 'pinned-2', 'pinned-3', 'pinned-4', 'new'];
+    await client.send(open.map((episode) => signal('close', episode)));
 
     const helpful = await find(SHOP, HELPFUL);
     await client.markConvention('tab', helpful.id, { action: 'delete', reason: 'no logger here' });
