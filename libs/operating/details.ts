@@ -1,5 +1,5 @@
 import type { Policy } from '../config/config.js';
-import type { Cycle, Release } from '../release/release.js';
+import { liveOf, type Cycle, type Release } from '../release/release.js';
 import { settingsOf, type RewardSettings } from '../rewards/settings.js';
 
 /** The answer to `GET /v1/policies/{name}`: what is too long for the status of every policy. */
@@ -7,6 +7,9 @@ export interface PolicyDetails {
   name: string;
   /** The promoted checkpoints that were not rolled back, oldest first. */
   lineage: string[];
+  live: string;
+  /** Why training is halted, if it is. */
+  halted: string | null;
   phase: Cycle['phase'];
   batches: number;
   /** As a configuration would state it, with no preset. */
@@ -14,13 +17,13 @@ export interface PolicyDetails {
   reward_version: string;
 }
 
-export function detailsOf(
-  { name, reward }: Policy,
-  { lineage, cycle, batches }: Release,
-): PolicyDetails {
+export function detailsOf({ name, reward }: Policy, release: Release): PolicyDetails {
+  const { lineage, cycle, batches, halt } = release;
   return {
     name,
     lineage: lineage.map(({ checkpoint }) => checkpoint),
+    live: liveOf(release),
+    halted: halt?.reason ?? null,
     phase: cycle.phase,
     batches,
     reward: settingsOf(reward),

@@ -1,6 +1,7 @@
 // Keeps simulated users at work for as long as a policy's release needs them.
 import type { Client, Status } from '../../libs/client/client.js';
 import type { EventInput } from '../../libs/events/input.js';
+import type { PolicyDetails } from '../../libs/operating/details.js';
 import { pause } from '../../libs/processes/pause.js';
 import { BASE, namesOf } from '../../libs/release/release.js';
 
@@ -38,8 +39,6 @@ const PATIENCE = 6144;
 
 /** Some episodes cannot be trained on, but this many batches' worth must give one. */
 const BATCHES_WORTH = 6;
-
-type PolicyStatus = Status['policies'][number];
 
 export class Cycles {
   private hasPaused = false;
@@ -105,7 +104,7 @@ export class Cycles {
   }
 
   /** The users rest while the trainer and the gate work, which leaves those the processor. */
-  private async awaitVerdict(cycle: number, wave: Wave): Promise<PolicyStatus> {
+  private async awaitVerdict(cycle: number, wave: Wave): Promise<PolicyDetails> {
     const { onProgress, signal } = this.stage;
     const sent = { collecting: 0, canary: 0 };
     const { episodes, patience = PATIENCE } = this.plan;
@@ -129,7 +128,7 @@ export class Cycles {
     }
   }
 
-  private async giveUp(status: PolicyStatus, requests: number): Promise<void> {
+  private async giveUp(status: PolicyDetails, requests: number): Promise<void> {
     if (await this.movesOn(status)) return;
     if (status.phase === 'collecting') {
       throw new Error(`no batch came of ${requests} requests: see onpolicy status`);
@@ -142,7 +141,7 @@ export class Cycles {
   }
 
   /** Gives the pipeline time to act on all that it has been sent. */
-  private async movesOn({ phase, batches }: PolicyStatus): Promise<boolean> {
+  private async movesOn({ phase, batches }: PolicyDetails): Promise<boolean> {
     const { client, signal } = this.stage;
     await client.settle(undefined, signal);
     for (let look = 0; look < 100; look++) {
@@ -153,8 +152,8 @@ export class Cycles {
     return false;
   }
 
-  private status(): Promise<PolicyStatus> {
-    return policyStatus(this.stage.client, this.plan.policy);
+  private status(): Promise<PolicyDetails> {
+    return this.stage.client.policy(this.plan.policy);
   }
 
   private async operate(
@@ -166,10 +165,13 @@ export class Cycles {
   }
 }
 
-export async function policyStatus(client: Client, policy: string): Promise<PolicyStatus> {
+export async function policyStatus(
+  client: Client,
+  policy: string,
+): Promise<Status['policies'][number]> {
   return (await client.status()).policies.find(({ name }) => name === policy)!;
 }
 
-function isHeld({ halted, phase }: PolicyStatus): boolean {
+function isHeld({ halted, phase }: PolicyDetails): boolean {
   return halted !== null || phase === 'awaiting_approval';
 }

@@ -24,7 +24,12 @@ const REWARD_IN_WORDS: Record<Scenario, string> = {
 };
 
 /** Stronger than the defaults, so that a few cycles are enough for a hack to show. */
-const TRAINING = { learning_rate: 0.001, steps_per_batch: 64, lora_rank: 32, lora_alpha: 32 };
+const TRAINING = {
+  learning_rate: 0.001,
+  steps_per_batch: 64,
+  lora_rank: 32,
+  lora_alpha: 32,
+};
 
 export async function agentDemo(run: Run, data: string): Promise<void> {
   const source = packagePath('models/tiny-agent');

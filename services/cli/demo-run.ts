@@ -12,6 +12,7 @@ export interface DemoOptions {
   cycles: number;
   episodes: number;
   seed: number;
+  flip?: number;
   model?: string;
   data?: string;
   port?: number;

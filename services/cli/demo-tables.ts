@@ -1,8 +1,10 @@
+import { changeOf } from '../../libs/canary/wording.js';
 import type { Estimate } from '../../libs/stats/estimate.js';
 import { signed } from '../../libs/text/numbers.js';
 import type { AgentRow, KindRow, Shares } from '../../load-tests/agent/scenario.js';
 import type { HeldOutRow } from '../../load-tests/tab/held-out.js';
 import type { CheckpointRow } from '../../load-tests/tab/scenario.js';
+import type { TeamRow } from '../../load-tests/teams/scenario.js';
 
 /** Columns of fixed widths, so that a row can be printed as soon as it is known. */
 export interface Table<Row> {
@@ -104,3 +106,12 @@ export function verdicts(rows: readonly HeldOutRow[]): string[] {
     against(`${nearest.held_out}, the nearest in length`, nearest),
   ];
 }
+
+export const TEAM_GAINS = table<TeamRow>(
+  ['team', 8, (row) => row.team],
+  ['shared reward', 13, (row) => fixed(row.reward?.control ?? NaN, 3)],
+  ['own reward', 10, (row) => fixed(row.reward?.value ?? NaN, 3)],
+  ['gain', 25, (row) => (row.reward ? changeOf(row.reward) : 'no adapter')],
+  ['shared wanted', 13, (row) => share(row.wanted.shared)],
+  ['own wanted', 12, (row) => (row.reward ? share(row.wanted.own) : '-')],
+);

@@ -2,23 +2,45 @@ import { existsSync } from 'node:fs';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { Command, Option } from 'commander';
+import { Command, InvalidArgumentError, Option } from 'commander';
 import { InputError } from '../../libs/errors/errors.js';
+import { spelledNumber } from '../../libs/text/scalars.js';
 import { agentDemo } from './demo-agent.js';
 import type { DemoOptions } from './demo-run.js';
 import { Screen } from './demo-screen.js';
 import { playTab, TAB_SCENARIOS, tabDemo } from './demo-tab.js';
+import { teamsDemo } from './demo-teams.js';
 import { integer } from './options.js';
 import { interruption } from './terminal.js';
 import { talk } from './visit.js';
 
 /** A flawed reward is given time to be found out. Its run ends when training is halted. */
-const CYCLES = { tab: 6, 'tab-shuffled': 6, agent: 4, 'broken-calls': 10, 'only-asks': 10 };
+const CYCLES = {
+  tab: 6,
+  'tab-shuffled': 6,
+  agent: 4,
+  'broken-calls': 10,
+  'only-asks': 10,
+  teams: 1,
+};
 
-type Flags = Omit<DemoOptions, 'cycles'> & { scenario: keyof typeof CYCLES; cycles?: number };
+type Flags = Omit<DemoOptions, 'cycles' | 'episodes'> & {
+  scenario: keyof typeof CYCLES;
+  cycles?: number;
+  episodes?: number;
+};
+
+function chance(text: string): number {
+  const value = spelledNumber(text);
+  if (value !== undefined && value >= 0 && value <= 0.5) return value;
+  throw new InvalidArgumentError('It must be a number from 0 to 0.5, such as 0.2.');
+}
 
 async function demo(flags: Flags): Promise<void> {
-  const options = { ...flags, cycles: flags.cycles ?? CYCLES[flags.scenario] };
+  const isTeams = flags.scenario === 'teams';
+  const { cycles = CYCLES[flags.scenario], episodes = isTeams ? 256 : 1024 } = flags;
+  const options = { ...flags, cycles, episodes };
+  if (flags.flip !== undefined && !isTeams) throw new InputError('--flip is for --scenario teams');
   const { url } = options;
   if (options.data && ['log', 'warm-start'].some((part) => existsSync(join(options.data!, part)))) {
     throw new InputError(`${options.data} holds a pipeline already; give the demo a new folder`);
@@ -33,7 +55,7 @@ async function demo(flags: Flags): Promise<void> {
   if (url) return talk(url, (client) => playTab(run, client));
   const data = options.data ?? (await mkdtemp(join(tmpdir(), 'onpolicy-demo-')));
   try {
-    await (isTab ? tabDemo : agentDemo)(run, data);
+    await (isTab ? tabDemo : isTeams ? teamsDemo : agentDemo)(run, data);
     if (options.data) run.screen.say(`To look further: onpolicy status --data ${data}`);
   } finally {
     if (!options.data) await rm(data, { recursive: true, force: true });
@@ -46,17 +68,26 @@ export function demoCommand(): Command {
     .addOption(
       new Option(
         '--scenario <name>',
-        'autocomplete and its control, or an editing agent under a sound reward and two flawed ones',
+        'autocomplete and its control, an editing agent under a sound reward and two flawed ones, or two teams of opposite tastes',
       )
         .choices(Object.keys(CYCLES))
         .default('tab'),
     )
     .option(
       '--cycles <n>',
-      'the most batches to train on (default: 6 for tab, 4 for agent, 10 for a flawed reward)',
+      'the most batches to train on (default: 6 for tab, 4 for agent, 10 for a flawed reward, 1 for each of the teams)',
       integer(1, 1000),
     )
-    .option('--episodes <n>', 'the fewest episodes in a batch', integer(16, 65_536), 1024)
+    .option(
+      '--episodes <n>',
+      'the fewest episodes in a batch (default: 1024, and 256 for teams)',
+      integer(16, 65_536),
+    )
+    .option(
+      '--flip <share>',
+      'for teams: the share of the feedback that is flipped (default: 0)',
+      chance,
+    )
     .option(
       '--seed <n>',
       'seeds the users, the sampling and the trainer',

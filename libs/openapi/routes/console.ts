@@ -1,6 +1,6 @@
 import type { PolicyDetails } from '../../operating/details.js';
 import { gives, type Routes } from '../route.js';
-import { arrayOf, described, integer, object, objectOf, string } from '../shapes.js';
+import { arrayOf, described, integer, nullable, object, objectOf, string } from '../shapes.js';
 
 const details = objectOf<PolicyDetails>({
   name: string,
@@ -8,6 +8,8 @@ const details = objectOf<PolicyDetails>({
     'The promoted checkpoints that were not rolled back, oldest first.',
     arrayOf(string),
   ),
+  live: string,
+  halted: described('Why training is halted, if it is.', nullable(string)),
   phase: string,
   batches: described('How many have been sealed.', integer),
   reward: described('Its definition, as configured and as `rescore` takes it.', object()),
