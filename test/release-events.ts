@@ -13,6 +13,7 @@ import {
   type ReleaseEvent,
 } from '../libs/release/release.js';
 import type { ReleaseSettings } from '../libs/release/settings.js';
+import { configuredOf } from '../libs/scopes/names.js';
 
 /** One policy's checkpoint events, with the test playing the trainer, the evaluator and the operator. */
 export class ReleaseStory {
@@ -24,8 +25,8 @@ export class ReleaseStory {
     settings: object = {},
     readonly policy = 'tab',
   ) {
-    const config = loadConfig({ flags: { policies: { [policy]: settings } } });
-    this.settings = { ...config.policies.get(policy)!, mode: 'release' };
+    const config = loadConfig({ flags: { policies: { [configuredOf(policy)]: settings } } });
+    this.settings = { ...config.policies.get(configuredOf(policy))!, mode: 'release' };
   }
 
   get state() {

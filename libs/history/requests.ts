@@ -7,6 +7,7 @@ import { parseTime } from '../events/time.js';
 import type { PolicyDefined } from '../records/types.js';
 import { paysForSuggestions, type RewardDefinition } from '../rewards/definition.js';
 import { definePolicy } from '../rewards/policy.js';
+import { configuredOf } from '../scopes/names.js';
 import { ALL_TIME } from './recall.js';
 
 export const time = z.union([z.string(), z.number()]).transform((given, context) => {
@@ -87,7 +88,7 @@ export function definitionsOf(
     const name = policy ?? (paysForSuggestions(definition) ? 'tab' : 'default');
     return [{ ...definePolicy(name, configured), ...definition }];
   }
-  if (policy !== undefined && !configured.has(policy)) {
+  if (policy !== undefined && !configured.has(configuredOf(policy))) {
     throw new InputError(`${quote(policy)} is not a policy; ${hintFor(policy, names)}`);
   }
   return (policy === undefined ? names : [policy]).map((name) => definePolicy(name, configured));

@@ -1,7 +1,11 @@
 import { describeError } from '../errors/errors.js';
 import type { CheckpointPublished } from '../records/types.js';
+import { isScopePolicy } from '../scopes/names.js';
 import { adapterName } from './adapter-name.js';
 import type { Replica } from './replica.js';
+
+/** Hundreds of scopes take minutes to load, in which what is wanted may change. */
+const SCOPES_MS = 5000;
 
 export interface Wanted {
   /** The most urgent first. */
@@ -22,10 +26,18 @@ export async function reconcile(replica: Replica, wanted: Wanted): Promise<strin
   } catch (error) {
     faults.push(describeError(error));
   }
+  const late = performance.now() + SCOPES_MS;
+  let left = 0;
   for (const published of adapters) {
-    await replica.keep(published, loaded).catch((error: unknown) => {
+    if (replica.holds(published, loaded)) continue;
+    if (isScopePolicy(published.policy) && performance.now() > late) {
+      left++;
+      continue;
+    }
+    await replica.hold(published).catch((error: unknown) => {
       faults.push(`${published.checkpoint}: ${describeError(error)}`);
     });
   }
+  if (left > 0) faults.push(`${left} of the scopes' adapters are still to be loaded`);
   return faults;
 }

@@ -43,11 +43,12 @@ export class Replica {
     return work;
   }
 
-  /** As `hold`, but it asks the server nothing about a probed adapter that is among `loaded`. */
-  async keep(published: CheckpointPublished, loaded: ReadonlySet<string>): Promise<void> {
+  /** Whether it is among `loaded` and has been probed, which then counts as a `hold`. */
+  holds(published: CheckpointPublished, loaded: ReadonlySet<string>): boolean {
     const name = adapterName(published);
-    if (loaded.has(name) && this.probed.has(name)) this.wantedAt.set(name, performance.now());
-    else await this.hold(published);
+    const isHeld = loaded.has(name) && this.probed.has(name);
+    if (isHeld) this.wantedAt.set(name, performance.now());
+    return isHeld;
   }
 
   /**

@@ -45,9 +45,11 @@ export class EvaluatorModule implements OnApplicationBootstrap {
         const watch = new Watch(policy, this.log, this.warehouse, feed);
         const judges: Record<string, Judge> = {
           gate: (release, signal) => this.gate.check(policy, release, signal),
-          watch: (release, signal) => {
+          watch: async (release, signal) => {
             this.noteMismatch(policy, watch.mismatch !== null);
-            return watch.look(release, signal);
+            const verdict = await watch.look(release, signal);
+            // While a scope waited for its turn, the shared checkpoint may have changed.
+            return this.releases.of(policy.name).shared === release.shared ? verdict : null;
           },
         };
         const supply = (signal: AbortSignal): Promise<void> => this.rollouts.supply(policy, signal);
