@@ -1,5 +1,6 @@
 import type { ObservedInference, ObservedSignal, Reward } from '../records/types.js';
 import { sum } from '../stats/sum.js';
+import { withGenuineScores } from '../taste/genuine.js';
 import { endsOnInvalidCall } from './ending.js';
 import { arrivalOf, inClientOrder, type ClosedEpisode } from './episode.js';
 import { lacksPrefix } from './prefixes.js';
@@ -62,7 +63,7 @@ export function summarise(episode: ClosedEpisode): Summary {
     suggestion_outcome: seen.suggestion,
     excluded_reason: exclusionOf(inferences, seen),
     inference_ids: ids,
-    feedback: scoresOf(seen.feedback, ids),
+    feedback: scoresOf(withGenuineScores(seen.feedback, inferences), ids),
   };
 }
 

@@ -1,6 +1,8 @@
 /** The feedback that the scorer adds to an inference: the reward model's score. */
 export const TASTE = 'onpolicy.taste';
 
+export const scoreIdOf = (inferenceId: string): string => `${inferenceId}:${TASTE}`;
+
 /** The feedback by which a person says that they prefer its episode to another. */
 export const PREFERRED = 'onpolicy.preferred';
 

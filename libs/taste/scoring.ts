@@ -6,7 +6,7 @@ import { isAttempt } from '../tasks/rollouts/groups.js';
 import type { Warehouse } from '../warehouse/warehouse.js';
 import { candidateOfEvent } from './candidates.js';
 import type { Taste } from './model.js';
-import { TASTE } from './names.js';
+import { scoreIdOf, TASTE } from './names.js';
 import { paysForTaste } from './settings.js';
 import { loadModel } from './stored.js';
 
@@ -19,7 +19,7 @@ type Served = Pick<
 export function scoreSignal(served: Served, value: number, model: Taste): ObservedSignal {
   const { id, conversation_id, episode_id, arrived_at, at } = served;
   return {
-    ...{ type: 'observed_signal', id: `${id}:${TASTE}`, conversation_id, episode_id },
+    ...{ type: 'observed_signal', id: scoreIdOf(id), conversation_id, episode_id },
     ...{ arrived_at, at, signal: 'feedback', private: false, refers_to: null, name: TASTE },
     ...{ outcome: null, value, weight: null, scorer_version: model.version },
   };
