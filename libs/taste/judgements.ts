@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import type { ClickHouseClient } from '@clickhouse/client';
 import type { EventInput } from '../events/input.js';
 import { select } from '../warehouse/select.js';
@@ -6,12 +6,11 @@ import type { EpisodeId, Judgement } from './labels.js';
 import { PREFERRED } from './names.js';
 import { pairKey } from './questions.js';
 
-/** The event that says so. Its id makes a resend count once. */
+/** The event that says so. Its id is new each time, or a change of mind would pass for a resend. */
 export function preference(winner: EpisodeId, loser: EpisodeId, user_id?: string): EventInput {
-  const hash = createHash('sha256').update(JSON.stringify([pairKey(winner, loser), user_id]));
   return {
     type: 'feedback',
-    id: `preferred-${hash.digest('hex').slice(0, 16)}`,
+    id: `preferred-${randomUUID()}`,
     conversation_id: winner.conversation_id,
     episode_id: winner.episode_id,
     ...(user_id !== undefined && { user_id }),
