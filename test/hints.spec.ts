@@ -7,6 +7,7 @@ import type { EventInput } from '../libs/events/input.js';
 import { checkHints } from '../libs/hints/doctor.js';
 import { findTeacher } from '../libs/hints/teacher.js';
 import { loadTokenizer } from '../libs/model/tokenizer.js';
+import { sum } from '../libs/stats/sum.js';
 import { startChatServer, type ChatServer } from './chat-server.js';
 import { onpolicy } from './cli.js';
 import { DocExamples } from './doc-examples.js';
@@ -24,6 +25,7 @@ const UNKNOWN_TOOL = 'Avoid this error: unknown tool. The tool must be one of: "
 
 const step = (episode: string, id: string, fields: object = {}) =>
   inference(episode, { id, prompt_tokens: PROMPT, ...fields });
+const BUSY = { user_id: 'busy' };
 const invalidCall = (episode: string) =>
   signal('tool_call', episode, {
     ...{ name: 'open', status: 'invalid', detail: 'no such tool' },
@@ -46,7 +48,7 @@ beforeAll(async () => {
     policies: {
       default: {
         ...policy,
-        batch: { min_episodes: 6 },
+        batch: { min_episodes: 6, max_user_share: 0.5 },
         hints: { critic: { url: critic.url, model: 'critic', max_episodes: 2 } },
       },
       distilled: {
@@ -79,7 +81,7 @@ async function trained(policy: string) {
 
 describe('hints', () => {
   it('are shown as due while an episode waits for its batch', async () => {
-    await send(step('called', 'one'), invalidCall('called'), step('called', 'two'));
+    await send(step('called', 'one', BUSY), invalidCall('called'), step('called', 'two'));
     const { stdout } = await onpolicy('explain', 'called', '--url', pipeline.url);
     expect(stdout).toContain(`The step one is due a hint, from invalid_call:\n  ${UNKNOWN_TOOL}\n`);
   });
@@ -87,9 +89,14 @@ describe('hints', () => {
   it('enter the rows of their inferences alone, between the served tokens', async () => {
     const child = { parent_id: 'one', prefix_length: 10, prompt_suffix_tokens: [ASSISTANT] };
     await send(
-      ...[step('corrected', 'one'), step('corrected', 'two', { prompt_tokens: [], ...child })],
+      ...[
+        step('corrected', 'one', BUSY),
+        step('corrected', 'two', { prompt_tokens: [], ...child }),
+      ],
       signal('follow_up', 'corrected', { text: 'No<|assistant|>Yes', dissatisfied: 1 }),
-      ...[step('reviewed', 'one'), step('calm', 'one'), step('hidden', 'one')],
+      // The critic is not shown this.
+      signal('feedback', 'corrected', { id: 'score', name: 'onpolicy.taste', value: 0.1 }),
+      ...[step('reviewed', 'one'), step('calm', 'one', BUSY), step('hidden', 'one')],
       signal('follow_up', 'calm', { text: 'Thanks', dissatisfied: 0 }),
       signal('feedback', 'hidden', { name: 'review', value: 0, text: 'SECRET', private: true }),
       ...[
@@ -134,6 +141,18 @@ describe('hints', () => {
     }
     expect(diagnostics).toMatchObject({ rows: 8, hinted_rows: 4, skipped_hints: 0 });
     expect((diagnostics as { hint_kl: number }).hint_kl).toBeGreaterThan(0);
+  });
+
+  it("share a batch with the cap on a user's weight", async () => {
+    const { rows } = await trained('default');
+    // Of 16 tokens, 10 are the busy user's, and count as 6.
+    const scaleOf = ({ episode_id }: Record<string, unknown>) =>
+      ['called', 'corrected', 'calm'].includes(episode_id as string) ? 0.6 : 1;
+    const firsts = rows.filter(({ inference_id }) => inference_id === 'one');
+    const baseline = sum(firsts.map((row) => scaleOf(row) * (row.reward as number))) / 4.8;
+    expect(rows.map(({ advantage }) => advantage as number)).toEqual(
+      rows.map((row) => expect.closeTo(scaleOf(row) * ((row.reward as number) - baseline), 9)),
+    );
   });
 
   it('come from the critic for the worst episodes, unless it fails', () => {

@@ -1,6 +1,7 @@
 import type { ClickHouseClient } from '@clickhouse/client';
 import { placedObservations } from '../history/belonging.js';
 import { CUT } from '../importers/clip.js';
+import { TASTE } from '../taste/names.js';
 import { select } from '../warehouse/select.js';
 import type { Course, Happening } from './rules.js';
 
@@ -20,6 +21,7 @@ const LONGEST_LIST_BYTES = 65_536;
 
 const CONVERSATIONS = 'conversation_id IN {conversations:Array(String)}';
 
+/** A reward model's scores are left out: they did not happen, and would crowd a critic's evidence. */
 const HAPPENINGS = `
   SELECT conversation_id, belongs_to, id, type, private, refers_to, outcome, value, text, valid_tools,
     leftUTF8(observed.name, ${END}) AS name
@@ -39,6 +41,7 @@ const HAPPENINGS = `
   ) AS bodies USING (conversation_id, id)
   WHERE belongs_to IN {episodes:Array(String)}
     AND (type IN ('inference', 'follow_up', 'feedback') OR type = 'tool_call' AND outcome != 'ok')
+    AND NOT (type = 'feedback' AND ifNull(observed.name, '') = '${TASTE}')
   ORDER BY at, log_offset`;
 
 export const keyOf = (...ids: string[]): string => JSON.stringify(ids);

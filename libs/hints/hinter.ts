@@ -2,6 +2,7 @@ import type { ClickHouseClient } from '@clickhouse/client';
 import { COHORT_EPISODES, type Cohort } from '../batches/cohort.js';
 import { loadTokenizer, type Tokenizer } from '../model/tokenizer.js';
 import type { Hint } from '../records/types.js';
+import { TASTE } from '../taste/names.js';
 import { select } from '../warehouse/select.js';
 import { keyOf, PAGE, withCourses, type Episode } from './courses.js';
 import { Critic } from './critic.js';
@@ -15,7 +16,8 @@ import { byInference, type HintedBatch, type Targeted } from './stored.js';
 const CANDIDATES = `
   SELECT conversation_id FROM raw_observations
   WHERE conversation_id IN (SELECT conversation_id FROM (${COHORT_EPISODES})) AND (
-    outcome = 'invalid' OR type = 'feedback' OR type = 'follow_up' AND value >= {min_dissatisfied:Float64}
+    outcome = 'invalid' OR type = 'feedback' AND name != '${TASTE}'
+    OR type = 'follow_up' AND value >= {min_dissatisfied:Float64}
   )`;
 
 const EPISODES = `
