@@ -12,6 +12,7 @@ import { seededRandom } from '../libs/model/random.js';
 import { decode } from '../libs/records/codec.js';
 import type { Inference, ObservedInference } from '../libs/records/types.js';
 import { observe } from '../libs/scoring/observe.js';
+import { scopePolicyName } from '../libs/scopes/names.js';
 import { readFeedback } from '../libs/taste/feedback.js';
 import { fitJob } from '../libs/taste/job.js';
 import { Learner } from '../libs/taste/learner.js';
@@ -159,6 +160,7 @@ describe('a pipeline that learns a taste', () => {
       { scope: 'zeta', completion_text: SINGLE },
       { scope: 'acme', completion_text: '' },
       { scope: 'acme', completion_text: SINGLE, private: true },
+      { scope: 'acme', completion_text: SINGLE, policy: scopePolicyName('tab', 'acme') },
       { scope: 'new', completion_tokens: long, logprobs: long.map(() => -1) },
       { scope: 'acme', completion_text: `${'😀 a'.repeat(300)}`, prompt_text: '😀('.repeat(150) },
     ];
@@ -166,12 +168,13 @@ describe('a pipeline that learns a taste', () => {
       cases.flatMap((fields, at) => completion(`later-${at}`, 'not_shown', fields)),
     );
     const later = await tastesOf('later-%');
-    expect(later.slice(0, 5).map(({ taste }) => taste && Math.sign(taste))).toEqual([
+    expect(later.slice(0, 6).map(({ taste }) => taste && Math.sign(taste))).toEqual([
       1,
       -1,
       -1,
       null,
       null,
+      1,
     ]);
     expect(later.map(({ reward }) => reward)).toEqual(
       later.map(({ taste }) => expect.closeTo(0.2 * (taste ?? 0), 9)),
@@ -215,7 +218,7 @@ describe('a pipeline that learns a taste', () => {
       '--url',
       pipeline.url,
     );
-    expect(JSON.parse(stdout)).toEqual({ event: b.event });
+    expect(JSON.parse(stdout)).toEqual({ event: { ...b.event, id: expect.any(String) } });
     await pipeline.client.settle();
     const left = await pipeline.client.tastePairs({ scope: 'acme' });
     expect(left.map((pair) => [pair.a.episode_id, pair.b.episode_id])).not.toContainEqual([
@@ -234,6 +237,9 @@ describe('a pipeline that learns a taste', () => {
     expect((await run('pairs', '--scope', 'zeta', '--limit', '1')).stdout).toMatch(
       /\| # of zeta[^]*> \w+ = /,
     );
+    const explained = await onpolicy('explain', 'later-0', '--url', pipeline.url);
+    expect(explained.stdout).toMatch(/^ *taste +0\.2 /m);
+    expect(explained.stdout).not.toContain('has no term');
     expect(await run('prefer', 'acme-0', 'zeta-0')).toMatchObject({
       code: 1,
       stderr: expect.stringContaining('one scope'),
@@ -286,7 +292,8 @@ describe('a pipeline that learns a taste', () => {
     const settings = tasteSettings.parse({ min_new_labels: 2 });
     const fit = jest.fn(fitJob);
     const warehouse = new BorrowedWarehouse(() => stores.warehouse.locate());
-    const learner = new Learner('tab', settings, { ...stores, warehouse }, fit);
+    const write = stores.log.append.bind(stores.log);
+    const learner = new Learner('tab', settings, { ...stores, warehouse, write }, fit);
     await pipeline.client.send(usage('acme', 2, 40));
     await pipeline.client.settle();
     expect(await learner.step(never)).toMatchObject({ generation: 3, labels: 83 });

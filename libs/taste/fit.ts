@@ -40,7 +40,7 @@ export const FITTING = {
 };
 
 /** They bound a model's size, whatever the number of scopes. */
-export const MOST = { scopes: 1024, weights: 2 ** 14, weightsOfAllScopes: 2 ** 18 };
+const MOST = { scopes: 1024, weights: 2 ** 14, weightsOfAllScopes: 2 ** 18 };
 
 /** A cap below this many labels would let one newcomer's first label silence everybody else. */
 const LEAST_CAP = 50;

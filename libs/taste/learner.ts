@@ -8,7 +8,7 @@ import { FORMAT } from './features.js';
 import { readNews } from './feedback.js';
 import type { FitJob } from './job.js';
 import type { TasteSettings } from './settings.js';
-import { newestHead, storeModel } from './stored.js';
+import { newestHead, storeModel, type Write } from './stored.js';
 import type { TasteMethods } from './worker.js';
 
 const FITTER = { name: 'reward model', entry: 'libs/taste/worker.js' };
@@ -29,7 +29,7 @@ export class Learner {
   constructor(
     private readonly policy: string,
     private readonly settings: TasteSettings,
-    private readonly stores: { log: Log; warehouse: Warehouse },
+    private readonly stores: { log: Log; warehouse: Warehouse; write: Write },
     private readonly fit = fitInWorker,
   ) {}
 
@@ -46,7 +46,7 @@ export class Learner {
 
   private async refit(signal: AbortSignal): Promise<TasteModel | null> {
     const { policy, settings } = this;
-    const { log, warehouse } = this.stores;
+    const { log, warehouse, write } = this.stores;
     const client = await warehouse.client();
     const head = await newestHead(client, policy);
     const since = Math.max(0, Math.floor(log.now() - settings.history));
@@ -60,7 +60,7 @@ export class Learner {
     const job = { warehouse: await warehouse.locate(), edition, since, settings };
     const parts = await this.fit(job, signal);
     if (parts.length === 0) this.fruitlessUntil = news.until;
-    else await storeModel(log, parts, signal);
+    else await storeModel(log, write, parts, signal);
     return parts.at(-1) ?? null;
   }
 }

@@ -4,7 +4,7 @@ import { difference, type Vector } from './features.js';
 import { grouped, idOf, likingOf, occasionOf } from './labels.js';
 import type { EpisodeId, Label, Shown } from './labels.js';
 
-export const MOST_QUESTIONS = 10;
+const MOST_QUESTIONS = 10;
 const RECENT_EPISODES = 200;
 /** An episode is paired with this many of those that follow it. */
 const NEIGHBOURS = 3;

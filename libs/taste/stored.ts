@@ -2,7 +2,7 @@
 // a topic of its own would need new rights of every Kafka deployment.
 import type { ClickHouseClient } from '@clickhouse/client';
 import { awaitConsumers, offsetsOf, WAREHOUSE } from '../log/lag.js';
-import type { Log } from '../log/log.js';
+import type { Log, Message } from '../log/log.js';
 import { toMessage } from '../log/topics.js';
 import type { TasteModel } from '../records/types.js';
 import { select } from '../warehouse/select.js';
@@ -12,17 +12,18 @@ import { NO_SCOPE } from './names.js';
 
 export type Head = Pick<TasteModel, 'version' | 'generation' | 'format' | 'labelled_until'>;
 
+/** Writes through the lead, so that a deposed leader's parts cannot replace its successor's. */
+export type Write = (messages: Message[]) => Promise<void>;
+
 /** Resolves once the warehouse holds them. The pooled part, which is last, says that all are there. */
 export async function storeModel(
   log: Log,
+  write: Write,
   parts: TasteModel[],
   signal: AbortSignal,
 ): Promise<void> {
-  const messages = parts.map((part) => toMessage(part));
-  for (const some of [messages.slice(0, -1), messages.slice(-1)]) {
-    signal.throwIfAborted();
-    if (some.length > 0) await log.append(some);
-  }
+  signal.throwIfAborted();
+  await write(parts.map((part) => toMessage(part)));
   const copier = WAREHOUSE.filter(({ topic }) => topic === 'placements');
   await awaitConsumers(() => offsetsOf(log, copier), signal);
 }

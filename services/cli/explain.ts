@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import type { Explanation } from '../../libs/history/explain.js';
 import { describeFate } from '../../libs/history/fate.js';
 import { gistOf } from '../../libs/history/wording.js';
+import { TASTE } from '../../libs/taste/names.js';
 import { rounded, signed } from '../../libs/text/numbers.js';
 import { visiting } from './options.js';
 import { print, printJson, printTable } from './terminal.js';
@@ -63,7 +64,8 @@ function showReward(episode: Explanation, reward: number): void {
   print();
   const paid = new Set(terms.map(({ term }) => term));
   const ignored = timeline.flatMap(({ type, name }) => {
-    if (type === 'feedback') return paid.has(`feedback.${name}`) ? [] : `the feedback ${name}`;
+    if (type === 'feedback')
+      return paid.has(name === TASTE ? 'taste' : `feedback.${name}`) ? [] : `the feedback ${name}`;
     return type === 'suggestion' && !paid.has('accepted') && !paid.has('rejected')
       ? 'suggestions'
       : [];

@@ -27,12 +27,9 @@ export class TasteService implements OnApplicationBootstrap {
 
   onApplicationBootstrap(): void {
     const { log, logger, warehouse } = this;
-    if (![...this.config.policies.values()].some(({ taste }) => taste)) return;
-    this.leadership.runInEveryMode('taste', ({ name: policy, taste }) => {
-      if (!taste) {
-        return (signal) => pause(LONGEST_PAUSE_MS, signal);
-      }
-      const learner = new Learner(policy, taste, { log, warehouse });
+    const policies = [...this.config.policies.values()].filter(({ taste }) => taste);
+    this.leadership.runWriting('taste', policies, ({ name: policy, taste }, write) => {
+      const learner = new Learner(policy, taste!, { log, warehouse, write });
       return async (signal) => {
         try {
           const made = await learner.step(signal);
@@ -43,7 +40,7 @@ export class TasteService implements OnApplicationBootstrap {
           this.metrics.jobFailures.inc({ task: `taste ${policy}` });
           logger.error({ policy }, `the reward model was not fitted: ${describeError(error)}`);
         }
-        await pause(Math.min(taste.every, LONGEST_PAUSE_MS), signal);
+        await pause(Math.min(taste!.every, LONGEST_PAUSE_MS), signal);
       };
     });
   }
