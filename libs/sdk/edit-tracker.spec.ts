@@ -51,13 +51,17 @@ afterEach(async () => {
 });
 
 describe('the edit tracker', () => {
-  it('sends the three texts when told to, but never those of a private episode', async () => {
-    edit(track({ sendTexts: true })());
+  it('sends the three texts when told to, but only of code, and never of a private episode', async () => {
+    const episode = track({ sendTexts: true })();
+    edit(episode);
+    path = join(folder, 'cart.py');
+    edit(episode);
     const emit = (event: Record<string, unknown>) => `id-${events.push(event)}`;
     edit(new Episode({ private: true }, { emit } as unknown as Emitter, tracker));
     writeFileSync(path, HALF);
     await tracker.checkAll();
     expect(checks().map(({ before, after, current }) => [before, after, current])).toEqual([
+      [undefined, undefined, undefined],
       [BEFORE, AFTER, HALF],
       [undefined, undefined, undefined],
     ]);

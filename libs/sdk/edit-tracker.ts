@@ -1,5 +1,6 @@
 import { extname, resolve } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
+import { languageOf } from '../conventions/languages.js';
 import { describeError } from '../errors/errors.js';
 import { measureSurvival, type Survival } from '../survival/survival.js';
 import { OnpolicyError, type Report } from './errors.js';
@@ -198,7 +199,8 @@ export class EditTracker implements Unfinished {
     }
     const { survival, weight } = edit.standing;
     const mayShow = this.options.sendTexts && !edit.owner.isPrivate && edit.standing === seen;
-    const texts = mayShow && edit.bytes + sizeOf(current) <= MOST_SENT_BYTES;
+    // No other file teaches anything, and one such as `.env` is best kept at home.
+    const texts = mayShow && languageOf(path) && edit.bytes + sizeOf(current) <= MOST_SENT_BYTES;
     edit.owner.sendCheck({ edit_id, survival, weight, ...(texts && { before, after, current }) });
   }
 
