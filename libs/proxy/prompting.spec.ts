@@ -51,6 +51,10 @@ describe('conventions in a prompt', () => {
   it.each([
     ['x =', `${COMMENT}x =`],
     ['<|fim_prefix|>x =<|fim_suffix|>', `<|fim_prefix|>${COMMENT}x =<|fim_suffix|>`],
+    ['<PRE> x = <SUF> <MID>', `<PRE> ${COMMENT}x = <SUF> <MID>`],
+    ['[SUFFIX]a[PREFIX][PREFIX]x =', `[SUFFIX]a[PREFIX][PREFIX]${COMMENT}x =`],
+    ['x = env[PREFIX] + "<PRE>"', `${COMMENT}x = env[PREFIX] + "<PRE>"`],
+    ['#!/bin/python\nx =', `#!/bin/python\n${COMMENT}x =`],
     ['<|im_start|>user', '<|im_start|>user'],
     ['// Path: a.go\nx :=', '// Path: a.go\nx :='],
     [

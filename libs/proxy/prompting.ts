@@ -13,10 +13,16 @@ import { wordsOf } from './user-words.js';
 
 const REMEMBERED_EPISODES = 10_000;
 
-/** What precedes a file's text in the fill-in-the-middle prompts of the common code models. */
-const FILE_START = /<\|?fim[_-]prefix\|?>|<｜fim▁begin｜>|<PRE> ?|\[PREFIX\]/;
+/**
+ * What precedes a file's text in the fill-in-the-middle prompts of the common code models. Ordinary
+ * code has `<PRE>` and `[PREFIX]` too, so those count only where a template puts them.
+ */
+const FILE_START =
+  /<\|?fim[_-]prefix\|?>|<｜fim▁begin｜>|^(?:<s>)?\s*(?:<PRE> ?|\[SUFFIX\][^]*\[PREFIX\])/;
 /** A prompt that the client has put through a template of its own. */
 const TEMPLATED = /^\s*(<[|｜]|<s>|<bos>|<start_of_turn>|\[INST\])/;
+/** A comment above these lines would not be one, or would undo them. */
+const PREAMBLE = /^(?:#!.*\r?\n)?(?:<\?php.*\r?\n)?/;
 
 export interface Prompted {
   request: ProxyRequest;
@@ -104,7 +110,8 @@ function inCompletion(body: Body): Place | null {
   if (typeof prompt !== 'string' || others.length > 0 || body.echo) return null;
   const marker = FILE_START.exec(prompt);
   if (!marker && TEMPLATED.test(prompt)) return null;
-  const at = marker ? marker.index + marker[0].length : 0;
+  const start = marker ? marker.index + marker[0].length : 0;
+  const at = start + PREAMBLE.exec(prompt.slice(start))![0].length;
   return {
     read: () => prompt,
     write: (text) => ({ ...body, prompt: prompt.slice(0, at) + text + prompt.slice(at) }),
