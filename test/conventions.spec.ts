@@ -1,14 +1,19 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { afterAll, describe, expect, it } from '@jest/globals';
 import type { EventInput } from '../libs/events/input.js';
+import { LmdbLog } from '../libs/log/lmdb-log.js';
+import { toMessage } from '../libs/log/topics.js';
+import { scopePolicyName } from '../libs/scopes/names.js';
 import { onpolicy } from './cli.js';
 import { DocExamples } from './doc-examples.js';
 import { inference, signal } from './events.js';
 import { eventually } from './eventually.js';
 import { runPipeline } from './running-pipeline.js';
+import { migratedFolder, scratchFolder } from './scratch.js';
 
 const HELPFUL = 'Write `logger.info` instead of `console.log`.';
 const HARMFUL = 'Write `var` instead of `const`.';
@@ -36,10 +41,23 @@ const { scopes } = new DocExamples('docs/conventions.md')
   .config('conventions:')
   .policies.get('default')!.conventions!;
 const [SHOP, BANK] = scopes as [string, string];
+/** The shop has a policy of its own, and the bank has none. */
+const SHOPS_OWN = scopePolicyName('tab', SHOP);
+const data = scratchFolder();
+migratedFolder(join(data, 'warehouse'));
+const log = await LmdbLog.open({ folder: join(data, 'log') });
+await log.append([
+  toMessage({ type: 'scope_founded', policy: SHOPS_OWN, at: 0, reason: 'seeded' }),
+]);
+await log.close();
 const pipeline = await runPipeline({
+  data,
   model: { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}` },
   policies: {
-    tab: { conventions: { scopes: [SHOP, BANK, 'shy'], interval: '1s', hold_out: 0.5 } },
+    tab: {
+      scope_adapters: {},
+      conventions: { scopes: [SHOP, BANK, 'shy'], interval: '1s', hold_out: 0.5 },
+    },
   },
 });
 const { client } = pipeline;
@@ -77,10 +95,13 @@ async function complete(scope: string, id: string): Promise<string> {
 }
 
 async function select(scope: string, conversation_id: string) {
-  const reply = await pipeline.post('/v1/policies/tab/conventions/selection', {
-    scope,
-    conversation_id,
-  });
+  const reply = await pipeline.post(
+    `/v1/policies/${scope === SHOP ? SHOPS_OWN : 'tab'}/conventions/selection`,
+    {
+      scope,
+      conversation_id,
+    },
+  );
   return (await reply.json()) as { text: string; attributes: Record<string, string> };
 }
 
@@ -111,6 +132,7 @@ describe('conventions, through the proxy and the pipeline', () => {
         [`${BANK}: ${OTHER_TEAMS}`, `${SHOP}: ${HELPFUL}`, `${SHOP}: ${HARMFUL}`].sort(),
       );
     });
+    expect(await client.conventions({ policy: SHOPS_OWN })).toMatchObject([{ scope: SHOP }]);
     const helpful = await find(SHOP, HELPFUL);
     expect(helpful).toMatchObject({
       status: 'active',
@@ -152,12 +174,12 @@ describe('conventions, through the proxy and the pipeline', () => {
     expect([...prompts.values()].join()).not.toContain('audit');
 
     const rows = await pipeline.query(
-      `SELECT episode_id, prompt_text, prompt_tokens FROM inferences WHERE episode_id LIKE 'try-%'`,
+      `SELECT episode_id, policy, prompt_text, prompt_tokens FROM inferences WHERE episode_id LIKE 'try-%'`,
     );
     expect(rows).toHaveLength(160);
     for (const { episode_id, ...row } of rows) {
       const prompt_text = prompts.get(episode_id as string)!;
-      expect(row).toEqual({ prompt_text, prompt_tokens: tokensOf(prompt_text) });
+      expect(row).toEqual({ policy: SHOPS_OWN, prompt_text, prompt_tokens: tokensOf(prompt_text) });
     }
     await eventually(async () => {
       expect(JSON.stringify(await select(SHOP, 'c'))).not.toContain(harmful.id);
@@ -206,6 +228,22 @@ describe('conventions, through the proxy and the pipeline', () => {
     const { stdout } = await onpolicy('conventions', '--scope', SHOP, '--url', pipeline.url);
     expect(stdout).toMatch(/retired \(\w+\) +[56] of [56] .* TypeScript: Write `var`/);
     expect(stdout).not.toMatch(/logger|audit/);
+  });
+
+  it('learns nothing from an excluded period', async () => {
+    const swap = (text: string) => text.replace('console.log', 'trace.put');
+    await client.send(
+      corrected('spoiled', swap, { scope: 'shy' }).filter(({ type }) => type !== 'close'),
+    );
+    await client.settle();
+    await client.exclude('tab', { since: 0, until: Date.now(), reason: 'a bad formatter' });
+    await client.send([1, 2, 3, 4, 5, 6].map((n) => signal('close', `spoiled-${n}`)));
+    await client.send(corrected('sound', (text) => text.replace('const', 'let'), { scope: 'shy' }));
+    await eventually(async () => {
+      expect(await client.conventions({ scope: 'shy' })).toMatchObject([
+        { conventions: [{ preferred: 'let' }] },
+      ]);
+    });
   });
 
   it('follows a chat whose prompt it has added to', async () => {

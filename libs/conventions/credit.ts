@@ -5,6 +5,7 @@ import { clusteredMean, MAX_UNIT_WEIGHT, noUnits, type UnitSums } from '../stats
 import { anyLook, difference, intervalOf } from '../stats/sequential.js';
 import { select } from '../warehouse/select.js';
 import { COHORT, type Cohort } from './cohort.js';
+import { isFormatting } from './rules.js';
 import { HELD_OUT, SHOWN } from './selection.js';
 import type { ConventionSettings } from './settings.js';
 
@@ -38,12 +39,27 @@ export function creditOf({ shown, held_out }: Arms, { min_gain }: ConventionSett
   return { ...units, gain: change.mean, gain_low: low, gain_high: high };
 }
 
-/** Why a convention is to be retired: it surely gains less than `min_gain`. */
-export function verdictOf(credit: Credit, settings: ConventionSettings): string | null {
-  const { shown, held_out, gain_high } = credit;
+/**
+ * Why a convention is to be retired. To be sure that one has no effect takes more conversations than a
+ * team has, so from `max_units` on it loses the benefit of the doubt.
+ */
+export function verdictOf(
+  credit: Credit,
+  kind: string,
+  settings: ConventionSettings,
+): string | null {
+  const { shown, held_out, gain, gain_high } = credit;
   if (gain_high === null || Math.min(shown, held_out) < settings.min_units) return null;
   if (gain_high < 0) return 'harmful';
-  return gain_high < settings.min_gain ? 'no_gain' : null;
+  const best = shown + held_out < settings.max_units ? gain_high : gain!;
+  return best < settings.min_gain && !isFormatting(kind) ? 'no_gain' : null;
+}
+
+const DAY_MS = 86_400_000;
+
+/** Credit reads every episode since a convention was derived, so an old one gets it less often. */
+export function pauseOfCredit(ageMs: number): number {
+  return ageMs < DAY_MS ? 0 : Math.min(ageMs / 24, DAY_MS);
 }
 
 const idsIn = (attribute: string): string => `splitByChar(',', attributes['${attribute}'])`;

@@ -1,18 +1,21 @@
 import { Closure } from '../batches/closure.js';
 import { awaitConsumers, offsetsOf, WAREHOUSE } from '../log/lag.js';
 import type { Log } from '../log/log.js';
+import { Recent } from '../memory/recent.js';
 import type { Convention } from '../records/types.js';
 import { sum } from '../stats/sum.js';
 import { select } from '../warehouse/select.js';
 import type { Warehouse } from '../warehouse/warehouse.js';
 import { OF_POLICY, SINCE, UNTIL } from './cohort.js';
 import { Corrections } from './corrections.js';
-import { gatherArms } from './credit.js';
-import { derive } from './deriving/derive.js';
+import { gatherArms, pauseOfCredit } from './credit.js';
+import { derive, episodesBeforeNextLook } from './deriving/derive.js';
 import { review } from './review.js';
 import { HELD_OUT, SHOWN } from './selection.js';
 import { covers, type ConventionSettings } from './settings.js';
-import { readConventions } from './stored.js';
+import { readConventions, type Stored } from './stored.js';
+
+const REMEMBERED = 50_000;
 
 /** How many of a scope's episodes are new. */
 interface News {
@@ -30,6 +33,9 @@ interface News {
 export class Learner {
   private readonly closure: Closure;
   private readonly corrections = new Corrections();
+  /** By scope, the checked episodes still to come before it is read again, which the cache may not spare. */
+  private readonly awaited = new Recent<number>(REMEMBERED);
+  private readonly creditedAt = new Recent<number>(REMEMBERED);
   private since = 0;
   /** How many rewards the log had when there was last nothing left to read. */
   private settledAt?: number;
@@ -67,16 +73,26 @@ export class Learner {
     for (const { scope, checked, drawn } of news) {
       if (checked + drawn === 0 || !covers(settings, scope)) continue;
       signal.throwIfAborted();
-      const taught = checked > 0 ? await this.corrections.of(client, cohort, scope, signal) : [];
+      const awaited = (this.awaited.get(scope) ?? 0) - checked;
+      const looks = checked > 0 && awaited <= 0;
+      const taught = looks ? await this.corrections.of(client, cohort, scope, signal) : [];
       const derived = derive(taught, settings);
-      if (derived.length + drawn === 0) continue;
-      const stored = await readConventions(client, { policy, scope });
-      const onTrial = stored.filter(({ status }) => drawn > 0 && status === 'active');
-      const arms = await gatherArms(client, cohort, onTrial);
-      const records = review({ policy, scope, stored, derived, arms, now }, settings);
-      if (records.length > 0) await write(records);
+      if (derived.length + drawn > 0) {
+        const stored = await readConventions(client, { policy, scope });
+        const onTrial = stored.filter((one) => drawn > 0 && this.isDueCredit(one, now));
+        const arms = await gatherArms(client, cohort, onTrial);
+        const records = review({ policy, scope, stored, derived, arms, now }, settings);
+        if (records.length > 0) await write(records);
+        for (const { id } of onTrial) this.creditedAt.set(id, now);
+      }
+      this.awaited.set(scope, looks ? episodesBeforeNextLook(taught.length) : awaited);
     }
     this.since = until;
     this.settledAt = news.some(({ waiting }) => waiting > 0) ? undefined : rewards;
+  }
+
+  private isDueCredit({ id, status, derived_at }: Stored, now: number): boolean {
+    const waited = now - (this.creditedAt.get(id) ?? 0);
+    return status === 'active' && waited >= pauseOfCredit(now - derived_at);
   }
 }

@@ -39,6 +39,8 @@ describe("the review of a scope's conventions", () => {
   it.each<[string | null, Arms]>([
     ['harmful', HARM],
     ['no_gain', { shown: arm(80_000, 40_000), held_out: arm(20_000, 10_000) }],
+    ['no_gain', { shown: arm(1600, 800), held_out: arm(400, 200) }],
+    [null, { shown: arm(1600, 850), held_out: arm(400, 200) }],
     [null, { shown: arm(400, 200), held_out: arm(100, 50) }],
     [null, { shown: arm(400, 0), held_out: arm(29, 29) }],
   ])('retires as %s', (retired_reason, arms) => {
@@ -46,6 +48,21 @@ describe("the review of a scope's conventions", () => {
     expect(run({ stored: [one], arms: new Map([[one.id, arms]]) })).toMatchObject([
       { id: one.id, retired_reason, shown: arms.shown.units },
     ]);
+  });
+
+  it('retires one of formatting only for harm', () => {
+    const one = stored({ ...rule('double', 'single'), kind: 'quotes' }, 'active');
+    const reasonAt = (arms: Arms) =>
+      run({ stored: [one], arms: new Map([[one.id, arms]]) })[0]!.retired_reason;
+    expect(reasonAt({ shown: arm(80_000, 40_000), held_out: arm(20_000, 10_000) })).toBeNull();
+    expect(reasonAt(HARM)).toBe('harmful');
+  });
+
+  it('brings no deleted insertion back by its other neighbour', () => {
+    const derived = [rule('return', 'return await'), rule('get', 'get_await')];
+    expect(
+      run({ stored: [stored(rule('fetch', 'await fetch'), 'deleted')], derived }),
+    ).toMatchObject([{ written: 'get' }]);
   });
 
   it('leaves a pinned one, whatever speaks against it', () => {
@@ -77,19 +94,19 @@ describe("the review of a scope's conventions", () => {
     expect(again('deleted', 2 * later)).toEqual([]);
   });
 
-  it('seldom retires one that gains just enough, however often it looks', () => {
+  it('seldom retires one that gains just enough before max_units, however often it looks', () => {
     const random = seededRandom('looks');
     const isRetired = (): boolean => {
       const [units, wins] = [
         [0, 0],
         [0, 0],
       ] as [[number, number], [number, number]];
-      for (let n = 1; n <= 3000; n++) {
+      for (let n = 1; n < settings.max_units; n++) {
         const side = random() < settings.hold_out ? 1 : 0;
         units[side]++;
         wins[side] += Number(random() < (side ? 0.5 : 0.5 + settings.min_gain));
         const arms = { shown: arm(units[0], wins[0]), held_out: arm(units[1], wins[1]) };
-        if (n % 20 === 0 && verdictOf(creditOf(arms, settings), settings)) return true;
+        if (n % 20 === 0 && verdictOf(creditOf(arms, settings), 'tokens', settings)) return true;
       }
       return false;
     };

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Convention } from '../records/types.js';
 import { creditOf, NO_CREDIT, verdictOf, type Arms } from './credit.js';
 import type { Derived } from './deriving/derive.js';
-import { conflicts, idOf, textOfRule } from './rules.js';
+import { conflicts, idOf, insertAlike, textOfRule } from './rules.js';
 import type { ConventionSettings } from './settings.js';
 import { serves, type Stored } from './stored.js';
 
@@ -30,15 +30,15 @@ export function review(known: Review, settings: ConventionSettings): Convention[
       retire(one, 'contradicted');
     const own = arms.get(one.id);
     if (one.status !== 'active' || !own) continue;
-    const verdict = verdictOf(Object.assign(one, creditOf(own, settings)), settings);
+    const verdict = verdictOf(Object.assign(one, creditOf(own, settings)), one.kind, settings);
     if (verdict) retire(one, verdict);
   }
 
   for (const rule of derived) {
     const id = idOf(policy, scope, rule);
-    const old = next.get(id);
+    const alike = [...next.values()].filter((one) => one.id === id || insertAlike(one, rule));
     // Its evidence stays as it was derived: once the model follows it, nobody corrects it.
-    if (old && !mayReturn(old, now, settings)) continue;
+    if (!alike.every((old) => mayReturn(old, now, settings))) continue;
     const serving = [...next.values()].filter(serves);
     const rivals = serving.filter((one) => conflicts(one, rule));
     if (rivals.some(({ status }) => status === 'pinned')) continue;

@@ -38,6 +38,10 @@ export interface Rule {
 
 export const isStyle = (kind: string): kind is Style => Object.hasOwn(STYLES, kind);
 
+/** Edit survival cannot see these, so a reward that does not move says nothing against them. */
+export const isFormatting = (kind: string): boolean =>
+  ['quotes', 'indent', 'semicolons', 'trailing_commas'].includes(kind);
+
 /** Only a template, and tokens that `isInert` passed, ever reach a prompt. */
 export function textOfRule({ kind, written, preferred }: Rule): string {
   if (isStyle(kind)) return (STYLES[kind] as Record<string, string>)[preferred]!;
@@ -58,6 +62,18 @@ export function conflicts(a: Rule, b: Rule): boolean {
   if (a.language !== b.language || a.kind !== b.kind) return false;
   if (isStyle(a.kind) || a.written === b.written) return a.preferred !== b.preferred;
   return a.written === b.preferred && a.preferred === b.written;
+}
+
+/** Whether both put in the same tokens, as do `await fetch` for `fetch` and `return await` for `return`. */
+export function insertAlike(a: Rule, b: Rule): boolean {
+  return a.language === b.language && insertedBy(a) !== null && insertedBy(a) === insertedBy(b);
+}
+
+function insertedBy({ kind, written, preferred }: Rule): string | null {
+  if (kind !== 'tokens') return null;
+  const tokens = preferred.match(/[\w$]+|\S/g) ?? ([] as string[]);
+  if (tokens[0] === written) return tokens.slice(1).join(' ');
+  return tokens.at(-1) === written ? tokens.slice(0, -1).join(' ') : null;
 }
 
 const MOST_TOKENS = 5;

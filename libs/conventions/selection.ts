@@ -6,7 +6,7 @@ import type { Stored } from './stored.js';
 /** The attributes of an inference. Each is a list of ids, with commas between them. */
 export const SHOWN = 'conventions_shown';
 export const HELD_OUT = 'conventions_held_out';
-export const PINNED = 'conventions_pinned';
+const PINNED = 'conventions_pinned';
 
 /** What serving needs of a convention. */
 export type Served = Pick<Stored, 'id' | 'status' | 'language' | 'text' | 'corrected' | 'gain_low'>;

@@ -28,6 +28,7 @@ import { parseRequest } from '../../libs/history/requests.js';
 import { awaitConsumers, offsetsOf, WAREHOUSE } from '../../libs/log/lag.js';
 import type { Log } from '../../libs/log/log.js';
 import { toMessage } from '../../libs/log/topics.js';
+import { configuredOf, isScopePolicy, scopePolicyName } from '../../libs/scopes/names.js';
 import { Warehouse } from '../../libs/warehouse/warehouse.js';
 import { CONFIG, LOG } from '../runtime/tokens.js';
 import { fromLog } from './outages.js';
@@ -48,20 +49,21 @@ export class ConventionsController {
 
   @Get('conventions')
   async list(@Query() query: object): Promise<{ scopes: ScopeConventions[] }> {
-    const { deleted, ...filter } = parseRequest(listRequest, query);
+    const { deleted, policy: name, scope } = parseRequest(listRequest, query);
+    const filter = { policy: name && configuredOf(name), scope };
     const all = await fromWarehouse('no conventions were read', () => this.read(filter));
-    return {
-      scopes: byScope(all.filter(({ status }) => deleted === 'true' || status !== 'deleted')),
-    };
+    const scopes = byScope(all.filter(({ status }) => deleted === 'true' || status !== 'deleted'));
+    if (!name || !isScopePolicy(name)) return { scopes };
+    return { scopes: scopes.filter((one) => scopePolicyName(one.policy, one.scope) === name) };
   }
 
   @Post('policies/:name/conventions/selection')
   @HttpCode(200)
   select(@Param('name') name: string, @Body() body?: string): Selection {
-    const settings = policyNamed(this.config, name).conventions;
+    const { name: policy, conventions: settings } = policyNamed(this.config, configuredOf(name));
     const { scope, ...occasion } = parseRequest(selectionRequest, body);
     if (!settings || !covers(settings, scope)) return NOTHING;
-    return selectConventions(this.shelves.shelf.of(name, scope), occasion, settings);
+    return selectConventions(this.shelves.shelf.of(policy, scope), occasion, settings);
   }
 
   @Post('policies/:name/conventions/:id/marks')
@@ -71,7 +73,7 @@ export class ConventionsController {
     @Param('id') id: string,
     @Body() body?: string,
   ): Promise<Stored> {
-    const { name: policy, conventions: settings } = policyNamed(this.config, name);
+    const { name: policy, conventions: settings } = policyNamed(this.config, configuredOf(name));
     const { action, reason } = parseRequest(markRequest, body);
     const find = async (): Promise<Stored | undefined> => {
       await awaitConsumers(() => offsetsOf(this.log, COPIER));

@@ -66,6 +66,16 @@ describe('deriving conventions', () => {
     expect(textsOf(taught, { min_users: 2 })).toEqual([]);
   });
 
+  it("takes a second person's word wherever a scope has two, and none from a nameless episode", () => {
+    const by = (user_id: string | null, taught: Taught[]) =>
+      taught.map((one) => ({ ...one, user_id }));
+    const team = [...episodes(6, VAR, LET), ...by('v', episodes(1, 'f(§);', 'f(§);'))];
+    expect(textsOf(team)).toEqual([]);
+    expect(textsOf([...team, ...by(null, episodes(1, VAR, LET))])).toEqual([]);
+    expect(textsOf([...team, ...by('v', episodes(1, VAR, LET))])).toHaveLength(1);
+    expect(textsOf(team, { min_users: 1 })).toHaveLength(1);
+  });
+
   it.each<[string, () => Taught[]]>([
     ['too few', () => episodes(4, VAR, LET)],
     ['mostly let stand', () => [...episodes(20, VAR, LET), ...episodes(21, VAR, VAR)]],

@@ -21,6 +21,14 @@ export interface Derived extends Rule {
 
 type Thresholds = Pick<ConventionSettings, 'min_episodes' | 'min_users' | 'min_share'>;
 
+/** An episode that names no user may be anyone's, so it adds nobody to those who are named. */
+function usersOf(episodes: readonly Taught[]): number {
+  return Math.max(1, new Set(episodes.flatMap(({ user_id }) => user_id || [])).size);
+}
+
+/** How many new episodes are worth another look at a scope, of which so many were read. */
+export const episodesBeforeNextLook = (read: number): number => Math.floor(read / 20);
+
 /** The chance that is allowed, among all of a language's candidates, for one to pass by luck. */
 const ALPHA = 0.01;
 /** However quiet a team is, an occasion is taken to be corrected by chance this often. */
@@ -30,7 +38,10 @@ const LEAST_ODDS = 4;
 const EXAMPLES = 5;
 
 /** The rules that one scope's episodes bear out, the best supported first. Give the newest first. */
-export function derive(episodes: readonly Taught[], thresholds: Thresholds): Derived[] {
+export function derive(episodes: readonly Taught[], settings: Thresholds): Derived[] {
+  // Unless told otherwise, one person alone writes into nobody else's prompts.
+  const min_users = settings.min_users ?? Math.min(2, usersOf(episodes));
+  const thresholds = { ...settings, min_users };
   const distinct = withoutRepeats(episodes);
   const languages = new Set(distinct.flatMap(({ lessons }) => lessons.map((one) => one.language)));
   return [...languages]
@@ -62,7 +73,11 @@ interface Candidate {
 
 const coreOf = (kind: string, went: string, came: string): string => `${kind}\n${went}\n${came}`;
 
-function deriveIn(language: string, episodes: Taught[], thresholds: Thresholds): Derived[] {
+function deriveIn(
+  language: string,
+  episodes: Taught[],
+  thresholds: Required<Thresholds>,
+): Derived[] {
   const candidates = new Map<string, Candidate>();
   const makers = new Map<string, Set<Taught>>();
   for (const episode of episodes) {
@@ -91,7 +106,7 @@ function deriveIn(language: string, episodes: Taught[], thresholds: Thresholds):
       .map(([episode]) => episode);
     const corrected = backers.length;
     const contradicted = makers.get(coreOf(kind, came, went))?.size ?? 0;
-    const users = new Set(backers.map(({ user_id }) => user_id)).size;
+    const users = usersOf(backers);
     const holds =
       corrected >= thresholds.min_episodes &&
       users >= thresholds.min_users &&

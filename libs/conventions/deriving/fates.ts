@@ -29,6 +29,7 @@ export interface Fates {
 const MOST_LINES = 200;
 /** A longer one is minified, or data. */
 const LONGEST_LINE = 80;
+/** Of two lines, in the whole of an edit. */
 const MOST_COMPARISONS = 10_000;
 const LEAST_LIKENESS = 0.5;
 
@@ -47,10 +48,12 @@ export function fatesOf(texts: Texts, language: Language): Fates | null {
   const isOwn = after.map(({ number }) => old[number] === -1);
   const touches = (start: number, end: number): boolean =>
     isOwn.slice(Math.max(0, start), end).includes(true);
+  let left = MOST_COMPARISONS;
   for (const { start, end, otherStart, otherEnd } of gapsOf(places, current.length)) {
     if (!touches(start, end)) continue;
     const [own, other] = [after.slice(start, end), current.slice(otherStart, otherEnd)];
-    const alike = match(own.map(wordsOf), other.map(wordsOf), likeness, MOST_COMPARISONS);
+    const alike = match(own.map(wordsOf), other.map(wordsOf), likeness, Math.max(0, left));
+    if (alike) left -= own.length * other.length;
     alike?.forEach((place, at) => place >= 0 && (places[start + at] = otherStart + place));
   }
   const removed = new Set<number>();
