@@ -18,6 +18,15 @@ const assigned = {
   rollout_id: described('Null while there is no canary.', nullable(string)),
 };
 
+const split = {
+  policy: string,
+  unit: described('Whose id draws the lot.', oneOf('user', 'conversation')),
+  arms: described(
+    "A user is in the first arm whose share is above the user's lot under its salt.",
+    arrayOf(object({ ...assigned, salt: string, share: number })),
+  ),
+};
+
 /** The shapes that have a name. Those of events and records come from `schemas/`. */
 export const COMPONENTS: Record<string, Shape> = {
   Event: unionShape(on('usage')),
@@ -51,15 +60,10 @@ export const COMPONENTS: Record<string, Shape> = {
     ),
   }),
   Split: object({
-    policy: string,
-    unit: described('Whose id draws the lot.', oneOf('user', 'conversation')),
-    arms: described(
-      "A user is in the first arm whose share is above the user's lot under its salt.",
-      arrayOf(object({ ...assigned, salt: string, share: number })),
-    ),
+    ...split,
     'scopes?': described(
       "With `scope_adapters`: by its name, the split of each scope's own policy, which replaces this.",
-      mapOf(named('Split')),
+      mapOf(object(split)),
     ),
   }),
   Error: object({ error: object({ message: string, 'type?': string }) }),
