@@ -20,6 +20,7 @@ import type { Operation, operatorRequest } from '../release/requests.js';
 import type { Mode } from '../release/settings.js';
 import type { Cycle } from '../release/release.js';
 import type { ScopeAdapters } from '../scopes/overview.js';
+import type { Step } from '../scopes/steps.js';
 import type { proposalRequest } from '../serving/proposal.js';
 import type { Pair, pairsRequest } from '../taste/pairs.js';
 import type { TasteReport, tasteRequest } from '../taste/report.js';
@@ -44,6 +45,8 @@ export interface Status {
     failure: { batch_id: string; reason: string } | null;
     /** Why training is halted, if it is. */
     halted: string | null;
+    /** What it learns for each scope. Absent if nothing. */
+    per_scope?: Step[];
   })[];
   /** Answers that the proxy gave since it started, but could not record. */
   unrecorded_inferences: number;

@@ -187,17 +187,21 @@ export function scoringSettings({ policies, dedup_horizon, follow_ups }: Config)
     follow_ups,
     dedup_horizon: formatDuration(dedup_horizon),
     policies: Object.fromEntries(
-      [...policies].map(([name, { taste, reward, window, max_age, scope_adapters }]) => [
-        name,
-        {
-          ...(taste && { taste: statedTaste(taste) }),
-          reward: settingsOf(reward),
-          window: formatDuration(window),
-          max_age: formatDuration(max_age),
-          // It decides which policies there are, for a command that visits the stopped folder.
-          ...(scope_adapters && { scope_adapters }),
-        },
-      ]),
+      [...policies].map(
+        ([name, { conventions, taste, reward, window, max_age, scope_adapters }]) => [
+          name,
+          {
+            // Only that they are on, so that `status` lists them. A visit derives and serves none.
+            ...(conventions && { conventions: {} }),
+            ...(taste && { taste: statedTaste(taste) }),
+            reward: settingsOf(reward),
+            window: formatDuration(window),
+            max_age: formatDuration(max_age),
+            // It decides which policies there are, for a command that visits the stopped folder.
+            ...(scope_adapters && { scope_adapters }),
+          },
+        ],
+      ),
     ),
   };
 }

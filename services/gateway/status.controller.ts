@@ -12,6 +12,7 @@ import { liveOf } from '../../libs/release/release.js';
 import { Releases } from '../../libs/release/releases.js';
 import { nameOf } from '../../libs/rewards/settings.js';
 import { Policies } from '../../libs/scopes/policies.js';
+import { stepsOf } from '../../libs/scopes/steps.js';
 import { ModelServer } from '../../libs/serving/model-server.js';
 import { liveElsewhere } from '../../libs/serving/routable.js';
 import { Warehouse } from '../../libs/warehouse/warehouse.js';
@@ -55,6 +56,7 @@ export class StatusController {
           failure: failure && { batch_id: failure.batch_id, reason: failure.reason },
           halted: halt?.reason ?? null,
           ...standingOf(release, policy, this.log.now()),
+          ...stepsOf(policy),
         };
       }),
       unrecorded_inferences: this.intake.unrecorded,

@@ -51,6 +51,10 @@ const policyStatus = object({
   ),
   halted: described('Why training is halted, if it is.', nullable(string)),
   ...standing,
+  'per_scope?': described(
+    'What it learns for each scope. Absent if nothing.',
+    arrayOf(oneOf('conventions', 'taste', 'scope_adapters')),
+  ),
 });
 
 export const operations: Routes = {
