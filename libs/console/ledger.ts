@@ -1,5 +1,6 @@
 import { sum } from '../stats/sum.js';
 import type { LedgerRow } from './queries.js';
+import { parentOf } from './scope-policies.js';
 
 export function countOf(ledger: LedgerRow[], policy: string, status?: string): number {
   const rows = ledger.filter(
@@ -8,9 +9,10 @@ export function countOf(ledger: LedgerRow[], policy: string, status?: string): n
   return sum(rows.map(({ episodes }) => episodes));
 }
 
-/** A policy that has left the configuration keeps its episodes. */
+/** A policy that has left the configuration keeps its episodes. Scopes' policies are left out. */
 export function policiesIn(configured: { name: string }[], ledger: LedgerRow[]): string[] {
-  return [...new Set([...configured.map(({ name }) => name), ...ledger.map((row) => row.policy)])];
+  const seen = ledger.map((row) => row.policy).filter((name) => parentOf(name) === null);
+  return [...new Set([...configured.map(({ name }) => name), ...seen])];
 }
 
 /** By their batches, which are known without the warehouse, and then by their episodes. */

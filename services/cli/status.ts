@@ -8,6 +8,8 @@ import {
   type LedgerRow,
   type Strays,
 } from '../../libs/console/queries.js';
+import { foldScopes } from '../../libs/console/scope-policies.js';
+import { gatherScopes } from '../../libs/console/scopes.js';
 import {
   RECENT_EXCLUSIONS,
   warnOfLittleTrainable,
@@ -20,6 +22,7 @@ import type { Standing } from '../../libs/operating/standing.js';
 import { sum } from '../../libs/stats/sum.js';
 import { rounded } from '../../libs/text/numbers.js';
 import { visiting } from './options.js';
+import { printScopes, warnOfScopes } from './status-scopes.js';
 import { print, printJson, printTable } from './terminal.js';
 import { visit, type Target } from './visit.js';
 
@@ -39,18 +42,30 @@ function status(options: Target & { json?: boolean }): Promise<void> {
       running ? p : { ...p, mode: null, waiting_for: null },
     );
     const exclusions = await client.rows<Exclusions>(RECENT_EXCLUSIONS);
+    // A gateway from before scopes names no step, and so is asked for none.
+    const learns = policies.some(({ per_scope }) => per_scope);
+    const scopes = !learns
+      ? undefined
+      : await gatherScopes(policies, client).catch((error: unknown) => {
+          outages.push(`the scopes are unknown: ${describeError(error)}`);
+          process.exitCode = 1;
+          return null;
+        });
     const warnings = [
       ...outages,
       ...pipeline.policies.flatMap(warnOfTraining),
       ...policies.flatMap((policy) => warnOfLittleTrainable(policy, exclusions) ?? []),
+      ...warnOfScopes(scopes ?? []),
     ];
     if (options.json) {
-      printJson({ running, ...pipeline, policies, ledger, ...strays, lag, warnings });
+      if (!running) for (const { adapter } of scopes ?? []) if (adapter) adapter.waiting_for = null;
+      printJson({ running, ...pipeline, policies, ledger, ...strays, lag, scopes, warnings });
       return;
     }
 
+    const folded = foldScopes(ledger);
     const count = (policy: string, wanted: string): number =>
-      sum(ledger.filter((r) => r.policy === policy && r.status === wanted).map((r) => r.episodes));
+      sum(folded.filter((r) => r.policy === policy && r.status === wanted).map((r) => r.episodes));
     print(
       running
         ? `Running at ${where}, with ${pipeline.model ?? 'no model'}`
@@ -60,7 +75,7 @@ function status(options: Target & { json?: boolean }): Promise<void> {
     // A policy that has left the configuration keeps its episodes.
     const names = new Set([
       ...policies.map(({ name }) => name),
-      ...ledger.map((row) => row.policy),
+      ...folded.map((row) => row.policy),
     ]);
     printTable(
       ['policy', 'reward', 'window', 'mode', 'live', 'phase', ...STATUSES],
@@ -76,7 +91,7 @@ function status(options: Target & { json?: boolean }): Promise<void> {
     );
     const releases = policies.flatMap(describeRelease);
     if (releases.length > 0) print(`\n${releases.join('\n')}`);
-    const excluded = ledger.filter((row) => row.excluded_reason !== null);
+    const excluded = folded.filter((row) => row.excluded_reason !== null);
     if (excluded.length > 0) {
       print();
       printTable(
@@ -84,6 +99,7 @@ function status(options: Target & { json?: boolean }): Promise<void> {
         excluded.map((row) => [row.policy, row.excluded_reason!, row.episodes]),
       );
     }
+    if (scopes) printScopes(scopes, pipeline.policies);
     print();
     print(listOf({ ...strays, unrecorded_inferences: pipeline.unrecorded_inferences }));
     if (lag) print(`lag in records: ${listOf(lag)}`);
@@ -123,7 +139,7 @@ function listOf(counts: Record<string, number>): string {
 
 export function statusCommand(): Command {
   return visiting('status')
-    .description('show the policies, their releases, the ledger and the lag')
+    .description('show the policies, their releases, the ledger, the scopes and the lag')
     .option('--json', 'print JSON')
     .action(status);
 }

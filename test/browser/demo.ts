@@ -18,7 +18,13 @@ const CONFIG = {
   model: { source: packagePath('models/tiny-code') },
   follow_ups: { classifier: 'small' },
   policies: {
-    default: { hints: {} },
+    // Only scopes.e2e.ts gives it scopes, and too few episodes for a batch.
+    default: {
+      hints: {},
+      conventions: { interval: '2s' },
+      taste: { every: '2s', min_new_labels: 80 },
+      scope_adapters: { min_episodes: 44 },
+    },
     tab: {
       window: '1h',
       batch: { min_episodes: EPISODES },

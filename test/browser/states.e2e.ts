@@ -17,6 +17,7 @@ test('an empty pipeline shows the first event, its reward, and then that it stop
       ['checkpoints', 'No checkpoint has been trained yet'],
       ['episodes', 'No episode has closed yet'],
       ['rewards', 'On paper alone'],
+      ['scopes', 'scope_adapters: {}'],
       ['overview', 'Send your first event'],
     ]) {
       await page.goto(`${url}/#/${name}`);

@@ -1,7 +1,7 @@
 import { ActionIcon, Button, Group, Text } from '@mantine/core';
 import { useComputedColorScheme, useMantineColorScheme } from '@mantine/core';
 import { useDidUpdate, useDocumentTitle } from '@mantine/hooks';
-import { Database, Gauge, GitCommitVertical, List, Moon, Scale, Sun } from 'lucide-react';
+import { Database, Gauge, GitCommitVertical, List, Moon, Scale, Sun, Users } from 'lucide-react';
 import { useRef, type ReactNode } from 'react';
 import { Checkpoints } from './checkpoints/checkpoints.js';
 import { Episodes } from './episodes/episodes.js';
@@ -12,6 +12,7 @@ import { Page } from './parts/layout.js';
 import { Tag } from './parts/marks.js';
 import { Boundary, Empty } from './parts/states.js';
 import { Rewards } from './rewards/rewards.js';
+import { Scopes } from './scopes/scopes.js';
 import { Sql } from './sql/sql.js';
 
 const PAGES = [
@@ -19,6 +20,7 @@ const PAGES = [
   { name: 'checkpoints', title: 'Checkpoints', Icon: GitCommitVertical, View: Checkpoints },
   { name: 'episodes', title: 'Episodes', Icon: List, View: Episodes },
   { name: 'rewards', title: 'Rewards', Icon: Scale, View: Rewards },
+  { name: 'scopes', title: 'Scopes', Icon: Users, View: Scopes },
   { name: 'sql', title: 'SQL', Icon: Database, View: Sql },
 ] satisfies ({ name: PageName } & Record<string, unknown>)[];
 
@@ -31,7 +33,7 @@ export function App(): ReactNode {
   useDidUpdate(() => {
     main.current?.focus({ preventScroll: true });
     scrollTo(0, 0);
-  }, [page, params.episode]);
+  }, [page, params.episode, params.scope, params.adapter]);
 
   return (
     <>

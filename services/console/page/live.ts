@@ -3,8 +3,12 @@
 import { useQuery, type UseQueryResult } from '@tanstack/react-query';
 import type { Status } from '../../../libs/client/client.js';
 import { LEDGER, type EventRow, type LedgerRow } from '../../../libs/console/queries.js';
+import { gatherScopes, type ScopeRow } from '../../../libs/console/scopes.js';
+import type { ScopeConventions } from '../../../libs/conventions/requests.js';
+import type { PolicyStatus } from '../../../libs/operating/choice.js';
 import type { PolicyDetails } from '../../../libs/operating/details.js';
 import type { ReleaseEvent } from '../../../libs/release/release.js';
+import type { TasteReport } from '../../../libs/taste/report.js';
 import { get, policyPath, rows } from './gateway.js';
 
 export type Answer<T> = UseQueryResult<T>;
@@ -72,6 +76,21 @@ export const useLedger = (): Answer<LedgerRow[]> => useRows(LEDGER);
 
 export const usePolicyDetails = (name: string): Answer<PolicyDetails> =>
   useRoute(policyPath(name), PACE_MS.quick);
+
+export const adaptersPath = (parent: string): string => `${policyPath(parent)}/scope-adapters`;
+
+export function useScopes(policies: PolicyStatus[]): Answer<ScopeRow[]> {
+  const ask = (signal: AbortSignal): Promise<ScopeRow[]> =>
+    gatherScopes(policies, {
+      conventions: async ({ deleted }) =>
+        (await get<{ scopes: ScopeConventions[] }>(`v1/conventions?deleted=${deleted}`, signal))
+          .scopes,
+      taste: async () => (await get<{ policies: TasteReport[] }>('v1/taste', signal)).policies,
+      scopeAdapters: (parent) => get(adaptersPath(parent), signal),
+    });
+  const steps = JSON.stringify(policies.map(({ name, per_scope }) => [name, per_scope]));
+  return useLive(`scopes ${steps}`, ask, PACE_MS.slow);
+}
 
 export interface Logged<Event = ReleaseEvent> extends Pick<EventRow, 'at' | 'position'> {
   event: Event;

@@ -2,7 +2,7 @@
 // link, no page takes a path from the API, and what a link holds reaches no server's log.
 import { useSyncExternalStore } from 'react';
 
-export type PageName = 'overview' | 'checkpoints' | 'episodes' | 'rewards' | 'sql';
+export type PageName = 'overview' | 'checkpoints' | 'episodes' | 'rewards' | 'scopes' | 'sql';
 
 export type Params = Partial<Record<string, string>>;
 

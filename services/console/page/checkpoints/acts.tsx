@@ -1,24 +1,17 @@
-import { Button, Group, Modal, Stack, Text, TextInput } from '@mantine/core';
-import { useMutation, useQueryClient } from '@tanstack/react-query';
+import { Button } from '@mantine/core';
 import { Pause, Play, Rocket, Undo2 } from 'lucide-react';
-import { useRef, useState, type ReactNode } from 'react';
+import type { ReactNode } from 'react';
 import { rollbackOf } from '../../../../libs/console/lineage.js';
-import type { PolicyStatus } from '../../../../libs/operating/choice.js';
+import type { ShownPolicy } from '../../../../libs/console/scope-policies.js';
 import { describeEvent, describeHold } from '../../../../libs/operating/describe.js';
 import type { Operation } from '../../../../libs/release/requests.js';
 import { policyPath, post } from '../gateway.js';
-import type { Tone } from '../parts/marks.js';
-import { Failure } from '../parts/states.js';
+import type { Outcome, Question } from '../parts/confirmation.js';
 
 /** It names its checkpoint, so it means the same however the release moves before it is confirmed. */
 export type Act =
   | { action: 'promote' | 'rollback'; checkpoint: string }
   | { action: 'pause' | 'resume'; checkpoint?: never };
-
-export interface Outcome {
-  tone: Tone;
-  message: string;
-}
 
 const ACTIONS = {
   promote: { verb: 'Promote', Icon: Rocket },
@@ -26,8 +19,6 @@ const ACTIONS = {
   pause: { verb: 'Pause', Icon: Pause },
   resume: { verb: 'Resume', Icon: Play },
 };
-
-const DEFAULT_REASON = 'asked for in the console';
 
 export function ActButton({
   act,
@@ -49,92 +40,19 @@ export function ActButton({
   );
 }
 
-interface ConfirmationProps {
-  act: Act | null;
-  policy: PolicyStatus;
-  lineage: string[];
-  onClose: () => void;
-  onOutcome: (outcome: Outcome) => void;
+export function questionOf(act: Act, policy: ShownPolicy, lineage: string[]): Question {
+  return {
+    verb: ACTIONS[act.action].verb,
+    subject: act.checkpoint ?? policy.name,
+    consequence: consequenceOf(act, policy, lineage),
+    isDestructive: act.action === 'rollback',
+    longestReason: 2000,
+    perform: async (reason) =>
+      outcomeOf(await post<Operation>(`${policyPath(policy.name)}/requests`, { ...act, reason })),
+  };
 }
 
-export function Confirmation({ act, ...props }: ConfirmationProps): ReactNode {
-  return (
-    <Modal.Root
-      opened={act !== null}
-      onClose={props.onClose}
-      transitionProps={{ duration: 0 }}
-      centered
-    >
-      <Modal.Overlay />
-      <Modal.Content>{act && <Form act={act} {...props} />}</Modal.Content>
-    </Modal.Root>
-  );
-}
-
-function Form(props: ConfirmationProps & { act: Act }): ReactNode {
-  const { act, policy, lineage, onClose, onOutcome } = props;
-  const [reason, setReason] = useState('');
-  const queries = useQueryClient();
-  // It may be closed, and another opened, before the answer comes.
-  const form = useRef<HTMLFormElement>(null);
-  const { mutate, isPending, error } = useMutation({
-    mutationFn: () =>
-      post<Operation>(`${policyPath(policy.name)}/requests`, {
-        ...act,
-        reason: reason.trim() || DEFAULT_REASON,
-      }),
-    onSuccess(operation) {
-      onOutcome(outcomeOf(operation));
-      if (form.current) onClose();
-      void queries.invalidateQueries({ queryKey: ['live'] });
-    },
-    onError({ message }) {
-      if (!form.current) onOutcome({ tone: 'bad', message });
-    },
-  });
-  return (
-    <form
-      ref={form}
-      onSubmit={(event) => {
-        event.preventDefault();
-        if (!isPending) mutate();
-      }}
-    >
-      <Stack p="md">
-        <Modal.Title fw={600}>
-          {ACTIONS[act.action].verb} {act.checkpoint ?? policy.name}?
-        </Modal.Title>
-        <Modal.Body p={0}>
-          <Text size="sm">{consequenceOf(act, policy, lineage)}</Text>
-        </Modal.Body>
-        <TextInput
-          label="Reason"
-          description="It stays with the event."
-          placeholder={DEFAULT_REASON}
-          maxLength={2000}
-          value={reason}
-          onChange={({ target }) => setReason(target.value)}
-          data-autofocus
-        />
-        {error && <Failure error={error} />}
-        <Group justify="end" gap="xs">
-          <Button variant="default" onClick={onClose}>
-            {isPending ? 'Close' : 'Cancel'}
-          </Button>
-          <Button
-            type="submit"
-            color={act.action === 'rollback' ? 'red.9' : undefined}
-            loading={isPending}
-          >
-            {ACTIONS[act.action].verb}
-          </Button>
-        </Group>
-      </Stack>
-    </form>
-  );
-}
-
-function consequenceOf(act: Act, policy: PolicyStatus, lineage: string[]): string {
+function consequenceOf(act: Act, policy: ShownPolicy, lineage: string[]): string {
   switch (act.action) {
     case 'promote':
       return `${act.checkpoint} will serve in place of ${policy.live}, without waiting for its canary to end.`;

@@ -1,6 +1,7 @@
 import { Stack, Text, Title } from '@mantine/core';
 import type { ReactNode } from 'react';
 import { checkpointEvents } from '../../../../libs/console/queries.js';
+import { ownerOf } from '../../../../libs/console/scope-policies.js';
 import type { PolicyStatus } from '../../../../libs/operating/choice.js';
 import type { CheckpointEvaluated, CheckpointPublished } from '../../../../libs/records/types.js';
 import { BASE, type ReleaseEvent } from '../../../../libs/release/release.js';
@@ -37,7 +38,7 @@ export function Checkpoint({ name, policy, lineage, onAct }: CheckpointProps): R
   );
   return (
     <Panel title={name} aside={controls}>
-      <Loaded from={useEvents(checkpointEvents(policy.name, name))}>
+      <Loaded from={useEvents(checkpointEvents(ownerOf(policy.name, name), name))}>
         {(events) => {
           if (events.length > 0) return <Record events={events} />;
           if (name === BASE) return <Empty>The model as it came, with no adapter.</Empty>;

@@ -1,17 +1,18 @@
 import { Grid } from '@mantine/core';
 import { useDidUpdate } from '@mantine/hooks';
 import { useRef, useState, type ReactNode } from 'react';
-import type { PolicyStatus } from '../../../../libs/operating/choice.js';
+import type { ShownPolicy } from '../../../../libs/console/scope-policies.js';
 import { describeHold } from '../../../../libs/operating/describe.js';
 import { capitalized } from '../format.js';
 import { usePolicyDetails } from '../live.js';
 import type { Params } from '../location.js';
+import { Confirmation, OutcomeNotice, type Outcome } from '../parts/confirmation.js';
 import { Cycle, Holds } from '../parts/cycle.js';
 import { Panel } from '../parts/layout.js';
 import { Sentence } from '../parts/marks.js';
 import { PolicyPage } from '../parts/policy-page.js';
 import { Loaded, Notice } from '../parts/states.js';
-import { ActButton, Confirmation, type Act, type Outcome } from './acts.js';
+import { ActButton, questionOf, type Act } from './acts.js';
 import { Checkpoint } from './checkpoint.js';
 import { Canary, Holdback } from './comparisons.js';
 import { Lineage } from './lineage.js';
@@ -24,12 +25,7 @@ export function Checkpoints({ params }: { params: Params }): ReactNode {
   );
 }
 
-/** The button that was pressed may be gone, or far down the page. */
-function takeFocus(element: HTMLElement | null): void {
-  element?.focus();
-}
-
-function Release({ policy, linked }: { policy: PolicyStatus; linked?: string }): ReactNode {
+function Release({ policy, linked }: { policy: ShownPolicy; linked?: string }): ReactNode {
   const details = usePolicyDetails(policy.name);
   const [act, setAct] = useState<Act | null>(null);
   const [outcome, setOutcome] = useState<Outcome | null>(null);
@@ -48,13 +44,7 @@ function Release({ policy, linked }: { policy: PolicyStatus; linked?: string }):
     <Loaded from={details}>
       {({ lineage }) => (
         <>
-          {outcome && (
-            <div key={outcome.message} ref={takeFocus} tabIndex={-1}>
-              <Notice tone={outcome.tone} role="status">
-                {outcome.message}
-              </Notice>
-            </div>
-          )}
+          <OutcomeNotice of={outcome} />
           <Panel title={`The release of ${name}`} aside={controls}>
             <Cycle policy={policy} />
             {holds.map((hold) => (
@@ -80,9 +70,7 @@ function Release({ policy, linked }: { policy: PolicyStatus; linked?: string }):
           </Grid>
           <Holdback policy={name} />
           <Confirmation
-            act={act}
-            policy={policy}
-            lineage={lineage}
+            of={act && questionOf(act, policy, lineage)}
             onClose={() => setAct(null)}
             onOutcome={setOutcome}
           />

@@ -3,6 +3,7 @@ import type { ReactNode } from 'react';
 import { METRICS, type MetricName } from '../../../../libs/canary/metrics.js';
 import type { Report } from '../../../../libs/canary/report.js';
 import { changeOf, isTelling, limitIn, relativeOf } from '../../../../libs/canary/wording.js';
+import { parentOf } from '../../../../libs/console/scope-policies.js';
 import type { Comparison } from '../../../../libs/records/types.js';
 import { percent, rounded } from '../../../../libs/text/numbers.js';
 import { spaced, utc, whole } from '../format.js';
@@ -37,6 +38,7 @@ export function Canary({ policy }: { policy: string }): ReactNode {
 }
 
 export function Holdback({ policy }: { policy: string }): ReactNode {
+  const control = parentOf(policy) === null ? 'base model' : 'shared checkpoint';
   return (
     <Panel title="Gain over the holdback">
       <Loaded from={useReport(policy)}>
@@ -44,8 +46,8 @@ export function Holdback({ policy }: { policy: string }): ReactNode {
           holdback ? (
             <>
               <Text size="sm">
-                Everyone else, against the {percent(holdback.share)} of {unit}s who stay on the base
-                model, since {utc(holdback.since)}.
+                Everyone else, against the {percent(holdback.share)} of {unit}s who stay on the{' '}
+                {control}, since {utc(holdback.since)}.
               </Text>
               {holdback.mismatch && (
                 <Notice tone="bad">Do not trust this table. There is a {holdback.mismatch}.</Notice>

@@ -6,18 +6,19 @@ import {
   NEWEST_CHECKPOINTS,
 } from '../../../../libs/console/queries.js';
 import type { CheckpointRow, MetricsRow } from '../../../../libs/console/queries.js';
-import type { PolicyStatus } from '../../../../libs/operating/choice.js';
+import type { ShownPolicy } from '../../../../libs/console/scope-policies.js';
 import { BASE } from '../../../../libs/release/release.js';
 import { figure } from '../format.js';
 import { useRows } from '../live.js';
 import { Note, Panel } from '../parts/layout.js';
-import { CheckpointLink, Signed, Tag, type Tone } from '../parts/marks.js';
+import { CheckpointLink, CheckpointName, Signed, Tag, type Tone } from '../parts/marks.js';
 import { Loaded } from '../parts/states.js';
 import { DataTable, type Column } from '../parts/table.js';
 
 const TONES: Record<Place, Tone> = {
   live: 'good',
   ancestor: 'plain',
+  shared: 'plain',
   candidate: 'accent',
   queued: 'accent',
   rejected: 'warn',
@@ -28,7 +29,7 @@ const TONES: Record<Place, Tone> = {
 const BASE_ROW: CheckpointRow = { checkpoint: BASE, parent: null, kl: null, decision: null };
 
 interface LineageProps {
-  policy: PolicyStatus;
+  policy: ShownPolicy;
   lineage: string[];
   chosen: string;
 }
@@ -56,7 +57,7 @@ export function Lineage({ policy, lineage, chosen }: LineageProps): ReactNode {
         return reward == null ? null : <Signed value={reward} />;
       },
     },
-    { title: 'Parent', cell: ({ parent }) => parent },
+    { title: 'Parent', cell: ({ parent }) => parent && <CheckpointName>{parent}</CheckpointName> },
     { title: 'KL', kind: 'number', cell: ({ kl }) => (kl === null ? null : figure(kl)) },
   ];
   return (
@@ -66,7 +67,7 @@ export function Lineage({ policy, lineage, chosen }: LineageProps): ReactNode {
           <>
             <DataTable
               label="Lineage"
-              rows={[...rows, BASE_ROW]}
+              rows={[...rows, { ...BASE_ROW, checkpoint: policy.shared ?? BASE }]}
               columns={columns}
               keyOf={({ checkpoint }) => checkpoint}
               isCurrent={({ checkpoint }) => checkpoint === chosen}

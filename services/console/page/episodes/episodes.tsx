@@ -12,7 +12,7 @@ import { utc } from '../format.js';
 import { useRows } from '../live.js';
 import { go, hrefOf, type Params } from '../location.js';
 import { Note, Page, Panel } from '../parts/layout.js';
-import { Name, Signed, STATUS_TONES, Tag } from '../parts/marks.js';
+import { CheckpointName, Name, Signed, STATUS_TONES, Tag } from '../parts/marks.js';
 import { Empty, Loaded } from '../parts/states.js';
 import { DataTable, type Column } from '../parts/table.js';
 import { Episode } from './episode.js';
@@ -130,7 +130,10 @@ function columnsOf(params: Params, order: Listing['order']): Column<EpisodeRow>[
       ),
     },
     { title: 'Policy', cell: ({ policy }) => <Name>{policy}</Name> },
-    { title: 'Checkpoint', cell: ({ checkpoint }) => <Name>{checkpoint}</Name> },
+    {
+      title: 'Checkpoint',
+      cell: ({ checkpoint }) => <CheckpointName>{checkpoint}</CheckpointName>,
+    },
     { title: 'User', cell: ({ user_id }) => user_id && narrowed('user_id', user_id) },
     {
       title: sorter('Arrived', order === 'newest' ? ArrowDown : ArrowUpDown),

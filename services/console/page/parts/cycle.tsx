@@ -13,7 +13,11 @@ const STEPS: Record<PolicyStatus['phase'], string> = {
 };
 
 /** Where a policy is in its cycle, and what it waits for. */
-export function Cycle({ policy }: { policy: PolicyStatus }): ReactNode {
+export function Cycle({
+  policy,
+}: {
+  policy: Pick<PolicyStatus, 'phase' | 'waiting_for' | 'holds'>;
+}): ReactNode {
   const { phase, waiting_for, holds } = policy;
   if (waiting_for === null) {
     return (
@@ -38,7 +42,7 @@ export function Cycle({ policy }: { policy: PolicyStatus }): ReactNode {
   );
 }
 
-export function Holds({ policy }: { policy: PolicyStatus }): ReactNode {
+export function Holds({ policy }: { policy: Pick<PolicyStatus, 'holds'> }): ReactNode {
   return policy.holds.map(({ kind }) => (
     <Tag key={kind} tone={kind === 'paused' ? 'warn' : 'bad'}>
       {kind === 'coverage' ? 'held' : kind}

@@ -1,4 +1,5 @@
 import type { ReactNode } from 'react';
+import { ownerOf } from '../../../../libs/console/scope-policies.js';
 import type { Standing } from '../../../../libs/history/fate.js';
 import { signed } from '../../../../libs/text/numbers.js';
 import { hrefOf } from '../location.js';
@@ -37,6 +38,15 @@ export function Name({ children }: { children: string }): ReactNode {
   );
 }
 
+/** A scope's checkpoints differ only after its long slug, so that is cut short. */
+export function CheckpointName({ children }: { children: string }): ReactNode {
+  return (
+    <bdi className="name" title={children}>
+      {children.replace(/(@[0-9a-f]{4})[0-9a-f]{16}-/, '$1…-')}
+    </bdi>
+  );
+}
+
 export function EpisodeLink(episode: { conversation_id: string; episode_id: string }): ReactNode {
   const { conversation_id, episode_id } = episode;
   return (
@@ -47,9 +57,10 @@ export function EpisodeLink(episode: { conversation_id: string; episode_id: stri
 }
 
 export function CheckpointLink(params: { policy: string; checkpoint: string }): ReactNode {
+  const { policy, checkpoint } = params;
   return (
-    <a href={hrefOf('checkpoints', params)}>
-      <Name>{params.checkpoint}</Name>
+    <a href={hrefOf('checkpoints', { policy: ownerOf(policy, checkpoint), checkpoint })}>
+      <CheckpointName>{checkpoint}</CheckpointName>
     </a>
   );
 }

@@ -1,8 +1,14 @@
 import { NativeSelect } from '@mantine/core';
 import { useEffect, type ReactNode } from 'react';
 import { busiestFirst } from '../../../../libs/console/ledger.js';
+import {
+  parentOf,
+  scopeStatusOf,
+  type ShownPolicy,
+} from '../../../../libs/console/scope-policies.js';
 import type { PolicyStatus } from '../../../../libs/operating/choice.js';
-import { useLedger, useStatus } from '../live.js';
+import type { ScopeAdapters } from '../../../../libs/scopes/overview.js';
+import { adaptersPath, useLedger, useRoute, useStatus } from '../live.js';
 import { go, hrefOf, type PageName, type Params } from '../location.js';
 import { Page } from './layout.js';
 import { Loaded, Loading, Notice } from './states.js';
@@ -31,10 +37,10 @@ interface PolicyPageProps {
   page: PageName;
   title: string;
   params: Params;
-  children: (policy: PolicyStatus) => ReactNode;
+  children: (policy: ShownPolicy) => ReactNode;
 }
 
-/** A page about one configured policy: that of the link, or else the busiest. */
+/** A page about one policy: that of the link, or else the busiest. */
 export function PolicyPage({ page, title, params, children }: PolicyPageProps): ReactNode {
   const status = useStatus();
   const names = status.data?.policies.map(({ name }) => name) ?? [];
@@ -49,14 +55,53 @@ export function PolicyPage({ page, title, params, children }: PolicyPageProps): 
           if (!chosen) return <ChooseBusiest page={page} params={params} among={policies} />;
           const policy = policies.find(({ name }) => name === chosen);
           if (policy) return children(policy);
+          const parent = policies.find(({ name }) => name === parentOf(chosen));
+          if (!parent?.per_scope?.includes('scope_adapters')) return <NoPolicy name={chosen} />;
           return (
-            <Notice tone="warn">
-              This pipeline has no policy <bdi>{chosen}</bdi> in its configuration.
-            </Notice>
+            <OfScope name={chosen} parent={parent}>
+              {children}
+            </OfScope>
           );
         }}
       </Loaded>
     </Page>
+  );
+}
+
+function NoPolicy({ name }: { name: string }): ReactNode {
+  return (
+    <Notice tone="warn">
+      This pipeline has no policy <bdi>{name}</bdi> in its configuration.
+    </Notice>
+  );
+}
+
+/** The status lists no scope's policy. */
+function OfScope(
+  props: { name: string; parent: PolicyStatus } & Pick<PolicyPageProps, 'children'>,
+): ReactNode {
+  const { name, parent, children } = props;
+  return (
+    <Loaded from={useRoute<ScopeAdapters>(adaptersPath(parent.name))}>
+      {(adapters) => {
+        const policy = scopeStatusOf(name, parent, adapters);
+        if (!policy) return <NoPolicy name={name} />;
+        const { scope } = policy;
+        const link = { policy: parent.name, ...(scope ? { scope } : { adapter: name }) };
+        return (
+          <>
+            <Notice tone="accent">
+              This is the policy of the scope{' '}
+              <a href={hrefOf('scopes', link)}>
+                <bdi>{scope ?? name}</bdi>
+              </a>
+              . It has the settings of {parent.name}.
+            </Notice>
+            {children(policy)}
+          </>
+        );
+      }}
+    </Loaded>
   );
 }
 
