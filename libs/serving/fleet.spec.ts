@@ -86,8 +86,8 @@ describe('a rollback', () => {
     }
     return story;
   }
-  const prepare = (fleet: Fleet, { state, step }: ReleaseStory) =>
-    restorable(state, step as RollBack, reviveOn(fleet, signal));
+  const prepare = (fleet: Fleet, { state, step }: ReleaseStory, patienceMs?: number) =>
+    restorable(state, step as RollBack, reviveOn(fleet, signal, patienceMs));
 
   it('loads an old checkpoint first, though a replica hangs', async () => {
     const { fleet, one, other } = await openFleet();
@@ -109,14 +109,16 @@ describe('a rollback', () => {
 
   it('tells an operator how far to go past what is lost, and goes so far by itself', async () => {
     const { fleet } = await openFleet();
+    // A replica that is slow to refuse the parent would pass for one that hangs.
+    const patienceMs = 600_000;
     expect(
-      await prepare(fleet, (await lineage(2, 3)).request('rollback', 'tab-0004')),
+      await prepare(fleet, (await lineage(2, 3)).request('rollback', 'tab-0004'), patienceMs),
     ).toMatchObject({
       type: 'refuse',
       reason: expect.stringMatching(/^tab-0003 .* is missing.*Roll back tab-0002 instead/),
     });
     const story = (await lineage(2, 3)).judge('monitors', 'fail');
-    story.command(await prepare(fleet, story));
+    story.command(await prepare(fleet, story, patienceMs));
     expect(story.events.slice(-2)).toMatchObject([
       { checkpoint: 'tab-0002', restored: 'tab-0001', dropped: ['tab-0003', 'tab-0004'] },
       { type: 'training_halted' },

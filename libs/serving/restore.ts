@@ -1,6 +1,5 @@
 import { describeError, InputError } from '../errors/errors.js';
-import { untilAborted } from '../processes/deadline.js';
-import { pause } from '../processes/pause.js';
+import { untilAborted, withDeadline } from '../processes/deadline.js';
 import type { ReleaseCommand, RollBack } from '../release/decide.js';
 import {
   isTrained,
@@ -52,7 +51,7 @@ export async function restorable(
 }
 
 /** Replicas that are down are left to be reconciled. Throws if none can tell of an older adapter. */
-export function reviveOn(fleet: Fleet, signal: AbortSignal): Revive {
+export function reviveOn(fleet: Fleet, signal: AbortSignal, patienceMs = PATIENCE_MS): Revive {
   return async (checkpoint, isParent) => {
     const lost = (cause: unknown): string =>
       `${checkpoint.checkpoint} cannot serve: ${describeError(cause)}`;
@@ -75,7 +74,7 @@ export function reviveOn(fleet: Fleet, signal: AbortSignal): Revive {
       () => false,
     );
     if (!isParent) await untilAborted(first, signal);
-    await Promise.race([all, pause(PATIENCE_MS, signal)]);
+    await withDeadline(untilAborted(all, signal), patienceMs, 'a replica').catch(() => undefined);
     signal.throwIfAborted();
     if (errors.length < holds.length) return null;
     const refusal = errors.find((error) => error instanceof InputError);
