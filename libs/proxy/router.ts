@@ -50,7 +50,12 @@ export class Router {
     const isOwn = named?.checkpoint
       ? (candidate: string) => candidate === named.checkpoint
       : turn.isCheckpoint;
-    const serving = [...split.arms.map((each) => each.checkpoint), ...recentOf(release)];
+    const serving = [
+      ...split.arms.map((each) => each.checkpoint),
+      ...recentOf(release),
+      // A scope's episode may have begun on the shared checkpoint before this one.
+      ...(release.shared ? recentOf(release.shared) : []),
+    ];
     const route = isOwn
       ? { checkpoint: serving.find(isOwn) ?? checkpoint }
       : { checkpoint, arm, rollout_id };

@@ -140,7 +140,10 @@ export function lostOriginOf({ shared, lineage, cycle }: Release): string | null
 }
 
 /** The live checkpoint and its parent: those whose episodes are fresh enough to train on. */
-export function recentOf({ lineage, shared }: Release): string[] {
+export function recentOf({
+  lineage,
+  shared,
+}: Pick<Release, 'lineage'> & Partial<Pick<Release, 'shared'>>): string[] {
   const promoted = [...(shared?.lineage.slice(-2) ?? []), ...lineage];
   return [BASE, ...promoted.map(({ checkpoint }) => checkpoint)].slice(-2).reverse();
 }
