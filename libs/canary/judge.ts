@@ -81,9 +81,14 @@ export function judgeLive(look: Look): Judgement | null {
   return alarm && { checkpoint, arm: 'live', check: 'holdback', comparisons, ...alarm };
 }
 
-/** Another model counts tokens in its own way, and is not trained here. */
-function rulesFor(subject: Checkpoint, { settings, isOneLook }: Look, stages: number): Rules {
-  const unlike = isTrained(subject) ? {} : { length: null, excluded: null };
+/** Another model counts tokens in its own way, and is not trained here. A scope's control may be one. */
+function rulesFor(
+  subject: Checkpoint,
+  { release, settings, isOneLook }: Look,
+  stages: number,
+): Rules {
+  const compared = [subject, ...(release.shared?.lineage.slice(-1) ?? [])];
+  const unlike = compared.every(isTrained) ? {} : { length: null, excluded: null };
   const monitors = { ...settings.monitors, ...unlike };
   return { settings: { ...settings, monitors }, stages, isOneLook };
 }
