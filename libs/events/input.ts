@@ -83,7 +83,7 @@ export function decodeEvent(bytes: Buffer): PackedEvent {
 export function checkPolicy(event: PackedEvent, policies: ReadonlyMap<string, unknown>): void {
   if (event.type !== 'inference' || policies.has(event.policy)) return;
   const parent = configuredOf(event.policy);
-  if (policies.has(parent)) {
+  if (policies.has(parent) && event.policy.length === scopePolicyName(parent, '').length) {
     if (event.scope && event.policy === scopePolicyName(parent, event.scope)) return;
     throw new InputError(
       `scope: must be the one that ${quote(event.policy)} was assigned for, got ${quote(event.scope)}`,

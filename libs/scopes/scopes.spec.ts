@@ -7,8 +7,10 @@ import { judgeCanary, judgeLive } from '../canary/judge.js';
 import { loadConfig } from '../config/load.js';
 import { checkPolicy, parseEvent } from '../events/input.js';
 import type { KnownModel } from '../model/identity.js';
+import type { Turn } from '../proxy/conversations.js';
 import { Router } from '../proxy/router.js';
 import { findConflict } from '../publishing/conflicts.js';
+import type { ModelProposed } from '../records/types.js';
 import { splitOf } from '../release/assignment.js';
 import { BatchIndex } from '../release/batch-index.js';
 import { evolve, follow } from '../release/evolve.js';
@@ -105,6 +107,7 @@ describe("a scope's policy", () => {
     expect(check('acme/api')).toThrow(/^scope: must be the one that/);
     expect(check()).toThrow(/^scope: must be the one that/);
     expect(check('acme/web', scopePolicyName('none', 'acme/web'))).toThrow('is not configured');
+    expect(check('acme/web', 'tab@v2')).toThrow('is not configured');
   });
 });
 
@@ -209,6 +212,21 @@ describe("a scope's release", () => {
     ]);
   });
 
+  it('keeps an episode on the shared checkpoint that it began on, until that is rolled back', () => {
+    const story = new ScopeStory().release();
+    const router = new Router(() => story.serving());
+    const policy = scopePolicyOf(policiesOf(SETTINGS).get('tab')!, WEB);
+    const next = (checkpoint: string) =>
+      router.route(policy, { conversation: 'c' } as Turn, null, { checkpoint, calls: 1 })
+        .checkpoint;
+    story.parent.release();
+    expect([next('tab-0001'), next('tab-0002')]).toEqual(['tab-0001', 'tab-0002']);
+    story.parent.request('rollback', 'tab-0002').control();
+    expect(next('tab-0002')).not.toBe('tab-0002');
+    const foreign = `${scopePolicyName('tab', 'acme/api')}-0001`;
+    expect(next(foreign)).not.toBe(foreign);
+  });
+
   it('falls back to the shared checkpoint, and then the base, if a server lacks its adapter', () => {
     const story = new ScopeStory().release();
     const router = new Router(() => story.serving());
@@ -254,6 +272,18 @@ describe('the lead over the shared checkpoint', () => {
     const second = new ScopeStory().release().canary();
     expect(verdictOn(second, 0.3, 0.35, 0.35).verdict).toBe('pass');
     expect(verdictOn(second, 0.35, 0.3, 0.35).verdict).toBeNull();
+  });
+
+  it("does not hold its length against a proposed model's, whose tokens are others", () => {
+    const look = lookAt(new ScopeStory().release(), 200, [0.3, 0.5]);
+    for (let unit = 0; unit < 200; unit++) {
+      addUnit(look.evidence.live.sums.length, 1, Math.log(100));
+      addUnit(look.evidence.holdback.sums.length, 1, Math.log(10));
+    }
+    expect(judgeLive(look)).toMatchObject({ verdict: 'fail', cause: { metric: 'length' } });
+    const lineage = [{ type: 'model_proposed', checkpoint: 'big' } as ModelProposed];
+    const release = { ...look.release, shared: { ...look.release.shared!, lineage } };
+    expect(judgeLive({ ...look, release })).toBeNull();
   });
 
   it.each([
