@@ -29,21 +29,22 @@ export class Closure {
 
   /** `closedUntil`, as of the last `catchUp`. */
   lastRead(policy: string): number {
-    return this.earliest((name) => name === policy);
+    return this.earliest(({ time, oldest_open }) =>
+      Object.hasOwn(oldest_open, policy) ? oldest_open[policy]! : time,
+    );
   }
 
   /** `closedUntil`, for a configured policy together with those of its scopes. */
   async familyClosedUntil(policy: string): Promise<number> {
     await this.catchUp();
-    return this.earliest((name) => configuredOf(name) === policy);
+    return this.earliest(({ time, oldest_open }) => {
+      const open = Object.entries(oldest_open).filter(([name]) => configuredOf(name) === policy);
+      return open.length > 0 ? Math.min(...open.map(([, oldest]) => oldest)) : time;
+    });
   }
 
-  private earliest(counts: (policy: string) => boolean): number {
+  private earliest(timeOf: (progress: Progress) => number): number {
     if (this.latest.size < (this.followers?.length ?? 1)) return 0;
-    const times = [...this.latest.values()].flatMap(({ time, oldest_open }) => {
-      const open = Object.entries(oldest_open).filter(([name]) => counts(name));
-      return open.length > 0 ? open.map(([, oldest]) => oldest) : time;
-    });
-    return Math.min(...times);
+    return Math.min(...[...this.latest.values()].map(timeOf));
   }
 }

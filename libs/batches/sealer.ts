@@ -63,7 +63,10 @@ export class Sealer {
     if (!(await this.mayBeReady(whole))) return null;
     if (!feed) return this.measure(release, whole, signal);
     if (!(await feed.hasEpisodesSince(name, whole.arrived_from))) return null;
-    return feed.whenFreeToTrain(policy, () => this.measure(release, whole, signal), signal);
+    // The wait for a place can take hours, and what has closed meanwhile belongs in the batch.
+    const measureNow = async (): Promise<ReleaseCommand | null> =>
+      this.measure(release, { ...whole, arrived_until: await feed.closedUntil(name) }, signal);
+    return feed.whenFreeToTrain(policy, measureNow, signal);
   }
 
   private async measure(

@@ -40,6 +40,8 @@ export class ScopeFeed {
   /** Rewards are read from when a duty first asks about them, which a trainer's never does. */
   private readonly following = once(() => this.follow());
   private followers: Follower<'rewards'>[] = [];
+  /** Until it ends, the progress may be ahead of the rewards that have been counted. */
+  private round?: Promise<void>;
   private readonly recalling = once(() => this.recall());
 
   constructor(
@@ -51,16 +53,17 @@ export class ScopeFeed {
     this.closure = new Closure(log);
   }
 
-  /** One round of reading. It wakes each sleeper whose time has come. */
-  async pump(): Promise<void> {
+  /** Repeat it apart from `readRewards`, so that a rollback waits for no other topic. */
+  async readReleases(): Promise<void> {
     await this.releases.catchUp({ waitMs: POLL_MS, signal: this.lead });
-    try {
-      if (this.followers.length > 0) await this.closure.catchUp();
-      for (const follower of this.followers) await follower.catchUp();
-    } finally {
-      this.training.clear();
-      for (const check of [...this.sleepers]) check();
-    }
+    this.wake();
+  }
+
+  async readRewards(): Promise<void> {
+    await pause(POLL_MS, this.lead);
+    if (this.followers.length === 0 || this.lead.aborted) return;
+    await (this.round = this.catchUp());
+    this.wake();
   }
 
   /** Sleeps until `isDue`, or until `signal` aborts. */
@@ -96,6 +99,7 @@ export class ScopeFeed {
 
   async closedUntil(policy: string): Promise<number> {
     await this.following();
+    await this.round;
     return this.closure.lastRead(policy);
   }
 
@@ -142,6 +146,16 @@ export class ScopeFeed {
       const done = await this.inTurn(attempt, signal);
       if (done) return done.result;
     }
+  }
+
+  private async catchUp(): Promise<void> {
+    await this.closure.catchUp();
+    for (const follower of this.followers) await follower.catchUp();
+  }
+
+  private wake(): void {
+    this.training.clear();
+    for (const check of [...this.sleepers]) check();
   }
 
   private countTraining(parent: string): number {

@@ -15,21 +15,16 @@ import { CONFIG, LOG, LOGGER } from './tokens.js';
 
 export type Append = (events: ReleaseEvent[]) => Promise<void>;
 
-/** Gives the step that is repeated for one policy. Its signal aborts when the lead is lost. */
-type Duty = (policy: Policy, append: Append) => (signal: AbortSignal) => Promise<void>;
+/** What is repeated for one policy. Its signal aborts when the lead is lost. */
+type Step = (signal: AbortSignal) => Promise<void>;
 
 /** For a scope's policy it is given the feed, on which it must sleep rather than poll. */
-type ScopedDuty = (policy: Policy, append: Append, feed?: ScopeFeed) => ReturnType<Duty>;
+type Duty = (policy: Policy, append: Append, feed?: ScopeFeed) => Step;
 
 /** For records of other topics, which a deposed leader cannot write either. */
 type Write = (messages: Message[]) => Promise<void>;
 
-type AnyDuty = (
-  policy: Policy,
-  append: Append,
-  feed: ScopeFeed | undefined,
-  write: Write,
-) => ReturnType<Duty>;
+type AnyDuty = (policy: Policy, append: Append, feed: ScopeFeed | undefined, write: Write) => Step;
 
 /**
  * Lets one process of a service act, while the others stand by. The lead is the claim on the
@@ -48,19 +43,8 @@ export class Leadership {
     private readonly metrics: Metrics,
   ) {}
 
-  /** For each policy that is more than observed. */
-  run(service: string, duty: Duty): void {
-    const policies = [...this.config.policies.values()].filter(({ mode }) => mode !== 'observe');
-    this.runFor(policies, service, duty);
-  }
-
-  /** A policy that is only observed still serves whatever was promoted before. */
-  runInEveryMode(service: string, duty: Duty): void {
-    this.runFor([...this.config.policies.values()], service, duty);
-  }
-
-  /** As those two, and for each scope's policy too, from when it is founded. */
-  runWithScopes(service: string, modes: readonly Mode[], duty: ScopedDuty): void {
+  /** For each policy in one of these modes, and for each of its scopes' from when that is founded. */
+  runWithScopes(service: string, modes: readonly Mode[], duty: Duty): void {
     const policies = [...this.config.policies.values()].filter(({ mode }) => modes.includes(mode));
     const parents = policies.filter(({ scope_adapters }) => scope_adapters);
     this.runFor(policies, service, duty, parents);
@@ -70,7 +54,7 @@ export class Leadership {
   runWriting(
     service: string,
     policies: Policy[],
-    duty: (policy: Policy, write: Write) => ReturnType<Duty>,
+    duty: (policy: Policy, write: Write) => Step,
   ): void {
     this.runFor(policies, service, (policy, _append, _feed, write) => duty(policy, write));
   }
@@ -134,9 +118,13 @@ export class Leadership {
       for (const policy of parents.flatMap(({ name }) => this.policies.scopesOf(name))) {
         if (!started.has(policy.name)) started.set(policy.name, start(policy, feed));
       }
-      return feed.pump();
+      return feed.readReleases();
     };
-    await this.jobs.loop(`${service} scopes`, step, signal);
+    const job = `${service} scopes`;
+    await Promise.all([
+      this.jobs.loop(job, step, signal),
+      this.jobs.loop(job, () => feed.readRewards(), signal),
+    ]);
     await Promise.all(started.values());
   }
 }
