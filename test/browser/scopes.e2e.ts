@@ -118,7 +118,7 @@ test('scopes: a convention is pinned, unpinned and deleted, once confirmed', asy
   await page.reload();
   await expect(page.getByRole('heading', { level: 1 })).toHaveText(`Scope ${SHOP}`);
   const row = table(page, 'Its conventions').getByRole('row', { name: /logger\.info/ });
-  await expect(row).toContainText('activeCorrected in 6 of 6 episodes, by 1 user');
+  await expect(row).toContainText('active–0 / 0Corrected in 6 of 6 episodes, by 1 user');
   const { auc, pooled_auc, labels } = (await client.taste({ scope: SHOP }))[0]!.scopes[0]!;
   await expect(panel(page, 'Reward model')).toContainText(
     new RegExp(
@@ -155,7 +155,7 @@ test("scopes: the other pages take a scope's policy", async ({ page }) => {
   await table(page, 'Ledger').getByRole('link', { name: 'default@*' }).click();
   await expect(page.getByText('1 scope.')).toBeVisible();
   await page.getByRole('link', { name: SHOP }).click();
-  await page.getByRole('link', { name: `The checkpoints of ${OWN}` }).click();
+  await page.getByRole('link', { name: 'Its checkpoints' }).click();
   await expect(page.getByLabel('Policy', { exact: true })).toHaveValue(OWN);
   await expect(table(page, 'Lineage')).toContainText('baselive');
   await expect(panel(page, 'Gain over the holdback')).toContainText('It needs a promoted');

@@ -131,6 +131,19 @@ const columnsOf = (ask: (question: Question) => void): Column<Stored>[] => [
     ),
   },
   {
+    title: 'Gain',
+    kind: 'number',
+    cell(one) {
+      const gain = gainOf(one);
+      return gain && <GainFigure of={gain} />;
+    },
+  },
+  {
+    title: 'Shown / held out',
+    kind: 'number',
+    cell: ({ shown, held_out }) => `${whole(shown)} / ${whole(held_out)}`,
+  },
+  {
     title: 'Evidence',
     kind: 'prose',
     cell: ({ corrected, occasions, users, contradicted, examples }) => (
@@ -140,19 +153,6 @@ const columnsOf = (ask: (question: Question) => void): Column<Stored>[] => [
         <Examples of={examples.slice(0, 3)} />
       </>
     ),
-  },
-  {
-    title: 'Shown / held out',
-    kind: 'number',
-    cell: ({ shown, held_out }) => `${whole(shown)} / ${whole(held_out)}`,
-  },
-  {
-    title: 'Gain',
-    kind: 'number',
-    cell(one) {
-      const gain = gainOf(one);
-      return gain && <GainFigure of={gain} />;
-    },
   },
   {
     title: 'Change',

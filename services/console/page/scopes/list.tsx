@@ -32,7 +32,8 @@ export function ScopeList(props: {
 }): ReactNode {
   const { policies, steps, params } = props;
   return (
-    <Panel title="Learned and gained" note={NOTE} aside={<Finder params={params} />}>
+    <Panel title="Learned and gained" note={NOTE}>
+      <Finder params={params} />
       <Loaded from={useScopes(policies)}>
         {(all) => {
           if (all.length === 0) {
@@ -51,12 +52,16 @@ export function ScopeList(props: {
               </Empty>
             );
           }
+          // A button that is truly disabled would drop the focus, at the last page.
           const turn = (label: string, to: number): ReactNode => (
             <Button
               size="xs"
               variant="default"
-              disabled={to < 1 || to > pages}
-              onClick={() => go('scopes', { ...params, page: String(to) })}
+              data-disabled={to < 1 || to > pages}
+              aria-disabled={to < 1 || to > pages}
+              onClick={() =>
+                go('scopes', { ...params, page: String(Math.min(Math.max(to, 1), pages)) })
+              }
             >
               {label}
             </Button>
@@ -66,7 +71,7 @@ export function ScopeList(props: {
               <DataTable
                 label="Scopes"
                 rows={rows}
-                columns={columnsOf(steps, params)}
+                columns={columnsOf(steps, params, all)}
                 keyOf={keyOf}
               />
               <Group justify="space-between">
@@ -105,6 +110,7 @@ function Finder({ params }: { params: Params }): ReactNode {
         <TextInput
           aria-label="Scope or policy"
           placeholder="Scope or policy"
+          w={280}
           leftSection={<Search size={14} />}
           value={search}
           onChange={({ target }) => setSearch(target.value)}
@@ -117,7 +123,9 @@ function Finder({ params }: { params: Params }): ReactNode {
   );
 }
 
-function columnsOf(steps: Step[], params: Params): Column<ScopeRow>[] {
+const POLICY: Column<ScopeRow> = { title: 'Policy', cell: ({ policy }) => <Name>{policy}</Name> };
+
+function columnsOf(steps: Step[], params: Params, all: ScopeRow[]): Column<ScopeRow>[] {
   const sortable = (title: string, order: Order): Omit<Column<ScopeRow>, 'cell'> => {
     const isChosen = params.order === order;
     const rises = (order === 'name') !== Boolean(params.reversed);
@@ -173,7 +181,7 @@ function columnsOf(steps: Step[], params: Params): Column<ScopeRow>[] {
         );
       },
     },
-    { title: 'Policy', cell: ({ policy }) => <Name>{policy}</Name> },
+    ...(all.some(({ policy }) => policy !== all[0]!.policy) ? [POLICY] : []),
     ...steps.flatMap((step) => ofStep[step]),
   ];
 }

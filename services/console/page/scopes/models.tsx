@@ -62,7 +62,8 @@ export function Adapter({ of }: { of: ScopeRow['adapter'] }): ReactNode {
       {gain ? (
         <div>
           <Text size="sm">
-            Gain over the shared checkpoint: <GainFigure of={gain} />
+            <CheckpointLink policy={policy} checkpoint={of.live} /> against the shared checkpoint:{' '}
+            <GainFigure of={gain} />
           </Text>
           <Note>
             A mean reward of {rounded(gain.value)} in {counted(gain.units, 'unit')}, against{' '}
@@ -79,7 +80,6 @@ export function Adapter({ of }: { of: ScopeRow['adapter'] }): ReactNode {
       )}
       <Facts
         of={{
-          Live: <CheckpointLink policy={policy} checkpoint={of.live} />,
           Shared: <CheckpointLink policy={policy} checkpoint={shared} />,
           Batches: whole(of.batches),
           Episodes: <a href={hrefOf('episodes', { policy })}>{whole(of.episodes)}</a>,
@@ -87,7 +87,7 @@ export function Adapter({ of }: { of: ScopeRow['adapter'] }): ReactNode {
         }}
       />
       <Cycle policy={of} />
-      <a href={hrefOf('checkpoints', { policy })}>The checkpoints of {policy}</a>
+      <a href={hrefOf('checkpoints', { policy })}>Its checkpoints</a>
     </Panel>
   );
 }
