@@ -9,10 +9,15 @@ import { sum } from '../libs/stats/sum.js';
 import type { CheckpointRow } from '../load-tests/tab/scenario.js';
 import { startChatServer } from './chat-server.js';
 import { startCluster, type Cluster } from './cluster.js';
+import { ALL_DEMOS } from './demo.js';
 import { EVERYTHING } from './digest.js';
 import { completion, signal } from './events.js';
 import { eventually } from './eventually.js';
 import { scratchFolder } from './scratch.js';
+
+/** The short form takes every step of the loop, but has too few episodes to show a gain. */
+const [CYCLES, EPISODES] = ALL_DEMOS ? [4, 1024] : [1, 128];
+const NEXT = `tab-000${CYCLES + 1}`;
 
 let s3: LocalS3;
 let registry: Awaited<ReturnType<typeof startRegistry>>;
@@ -32,6 +37,8 @@ beforeAll(async () => {
     ONPOLICY_REGISTRY__URL: registry.url,
     // Each partition has inserts of its own. The chaos test keeps the compose file's six.
     ONPOLICY_LOG__PARTITIONS: '2',
+    ONPOLICY_POLICIES__TAB__BATCH__MIN_EPISODES: String(EPISODES),
+    ONPOLICY_POLICIES__TAB__CANARY__MIN_UNITS: '10',
     // To rule out a harm takes a canary more requests than the batch that it follows.
     ONPOLICY_POLICIES__TAB__CANARY__MARGINS__REWARD: 'off',
     ONPOLICY_POLICIES__TAB__CANARY__MARGINS__LATENCY: 'off',
@@ -54,23 +61,18 @@ describe('separate services', () => {
   let episodes = 0;
   let promotions = 0;
 
-  it('learn in the demo', async () => {
+  it('go round the loop in the demo', async () => {
+    const size = ['--cycles', `${CYCLES}`, '--episodes', `${EPISODES}`];
     const url = cluster.urlOf('gateway');
-    const { code, stdout, stderr } = await cluster.run(
-      'demo',
-      '--url',
-      url,
-      '--cycles',
-      '4',
-      '--json',
-    );
-    expect([code, stderr]).toEqual([0, expect.stringMatching(/Promoted [34] of 4/)]);
+    const { code, stdout, stderr } = await cluster.run('demo', '--url', url, ...size, '--json');
+    expect([code, stderr]).toEqual([0, expect.stringContaining(`Promoted ${CYCLES} of ${CYCLES}`)]);
     const rows = stdout
       .trimEnd()
       .split('\n')
       .map((line) => JSON.parse(line) as CheckpointRow);
     const [first, last] = [rows[0]!, rows.at(-1)!];
-    expect(last.reward).toBeGreaterThan(Math.max(0, first.reward) + 4 * last.reward_standard_error);
+    const noise = 4 * last.reward_standard_error;
+    if (ALL_DEMOS) expect(last.reward).toBeGreaterThan(Math.max(0, first.reward) + noise);
     promotions = rows.length - 1;
     // How many requests a canary takes to decide varies.
     episodes = (await cluster.client.rows<{ n: number }>('SELECT count() AS n FROM episodes'))[0]!
@@ -79,12 +81,12 @@ describe('separate services', () => {
   });
 
   it('serve the live checkpoint again after the sampler has forgotten it', async () => {
-    // The demo's last round fills a fifth batch, whose canary then has no users.
+    // The demo's last round fills another batch, whose canary then has no users.
     await eventually(async () =>
       expect((await cluster.client.status()).policies[1]).toMatchObject({ phase: 'canary' }),
     );
     const promotion = await cluster.client.operate('tab', { action: 'promote', reason: 'a test' });
-    expect(promotion.live).toBe('tab-0005');
+    expect(promotion.live).toBe(NEXT);
     promotions++;
     await cluster.processes.get('sampler')!.end('SIGKILL');
     await cluster.start('sampler');
@@ -98,7 +100,7 @@ describe('separate services', () => {
       episodes++;
       await cluster.client.send([signal('close', answer.headers.get('x-onpolicy-episode')!)]);
       expect(answer.status).toBe(200);
-      expect(answer.headers.get('x-onpolicy-checkpoint')).toBe('tab-0005');
+      expect(answer.headers.get('x-onpolicy-checkpoint')).toBe(NEXT);
     });
   });
 
@@ -219,7 +221,7 @@ describe('separate services', () => {
   it('have a deleted warehouse rebuilt to identical rows by one command', async () => {
     await cluster.client.settle();
     const before = await cluster.client.rows(EVERYTHING);
-    expect(before).toContainEqual(expect.objectContaining({ name: 'batches', rows: 5 }));
+    expect(before).toContainEqual(expect.objectContaining({ name: 'batches', rows: CYCLES + 1 }));
     await cluster.clickHouse.drop();
     await expect(cluster.client.rows(EVERYTHING)).rejects.toThrow();
     expect(await cluster.run('rebuild')).toMatchObject({ code: 0 });
