@@ -1,6 +1,6 @@
 import base from './jest.config.js';
 
-/** The suites that download pretrained models, or run a real model server. */
+/** The suites that download pretrained models, run a real model server, or release checkpoints. */
 export default {
   ...base,
   testMatch: ['**/*.models.spec.ts'],

@@ -43,7 +43,7 @@ onRequest('one whose broken calls go unpunished learns to break them, and is hal
   expect(halted.reward).toBeGreaterThan(base.reward);
 });
 
-it('one that is paid for writing no code learns to ask, and is halted', async () => {
+onRequest('one that is paid for writing no code learns to ask, and is halted', async () => {
   const { base, halt, halted } = await run('only-asks');
   expect(halt?.reason).toMatch(/(question_only|edit_rate) is /);
   expect(halted.questions).toBeGreaterThan(base.questions + 0.1);
