@@ -6,7 +6,7 @@ import { migratedFolder } from '../../test/scratch.js';
 import { SteppedPipeline } from '../../test/stepped-pipeline.js';
 import { parseEvent, type UsageEvent } from '../events/input.js';
 import { ALL_TOPICS, toMessage } from '../log/topics.js';
-import { copyPartition } from './copying.js';
+import { copyPartition, FULL_BYTES } from './copying.js';
 import { EmbeddedWarehouse } from './embedded.js';
 import { rebuild } from './rebuild.js';
 import { select } from './select.js';
@@ -43,7 +43,7 @@ describe('the warehouse', () => {
 
   it('commits nothing of a backlog that it has only read ahead', async () => {
     // Three fill an insert.
-    const prompt_text = 'x'.repeat(12 * 2 ** 20);
+    const prompt_text = 'x'.repeat(0.375 * FULL_BYTES);
     await pipeline.send(0, ...[...'abcdefg'].map((name) => inference(name, { prompt_text })));
     const stop = new AbortController();
     const commits: unknown[] = [];

@@ -1,3 +1,4 @@
+import { getHeapStatistics } from 'node:v8';
 import type { Claim } from '../log/log.js';
 import { toMessage } from '../log/topics.js';
 import { pause } from '../processes/pause.js';
@@ -12,7 +13,12 @@ const POLL_MS = 60_000;
  * the next one waits: the longer, the more rows there were, unless it is full before that.
  */
 const lingerMsAfter = (rows: number): number => (rows === 0 ? 0 : Math.min(400 + rows, 1000));
-const FULL_BYTES = 32 * 2 ** 20;
+
+/**
+ * A backlog is held a few inserts at a time, which must fit in what is left of a heap once intake
+ * is refused. Only a heap under 2 GB lowers this.
+ */
+export const FULL_BYTES = Math.min(32 * 2 ** 20, getHeapStatistics().heap_size_limit / 64);
 const FULL_ROWS = 50_000;
 
 /** Meanwhile entries are read this often, so that no turn of the event loop has many to decode. */
