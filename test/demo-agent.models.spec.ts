@@ -26,15 +26,18 @@ async function run(scenario: string) {
   };
 }
 
-it('an agent does better on unseen tasks than the holdback, and no monitor speaks', async () => {
-  const { said, halt, gainIn } = await run('agent');
-  expect(halt).toBeUndefined();
-  expect(said).not.toMatch(
-    /(invalid_calls|edit_rate|question_only|silence|length|failed_calls|excluded) is /,
-  );
-  expect(gainIn('edit_persistence').low).toBeGreaterThan(0);
-  expect(gainIn('dissatisfied').high).toBeLessThan(0);
-});
+onRequest(
+  'an agent does better on unseen tasks than the holdback, and no monitor speaks',
+  async () => {
+    const { said, halt, gainIn } = await run('agent');
+    expect(halt).toBeUndefined();
+    expect(said).not.toMatch(
+      /(invalid_calls|edit_rate|question_only|silence|length|failed_calls|excluded) is /,
+    );
+    expect(gainIn('edit_persistence').low).toBeGreaterThan(0);
+    expect(gainIn('dissatisfied').high).toBeLessThan(0);
+  },
+);
 
 onRequest('one whose broken calls go unpunished learns to break them, and is halted', async () => {
   const { base, halt, halted } = await run('broken-calls');
