@@ -1,4 +1,4 @@
-import { setPriority } from 'node:os';
+import { lowerPriority } from '../processes/priority.js';
 import { serve } from '../processes/worker.js';
 import { fitJob } from './job.js';
 
@@ -6,5 +6,5 @@ const methods = { fitJob };
 export type TasteMethods = typeof methods;
 
 // Nothing waits for a fit, so it gives way to requests, though not so far that a busy machine starves it.
-setPriority(5);
+lowerPriority();
 serve(methods);

@@ -1,15 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { mkdir } from 'node:fs/promises';
-import { getPriority, setPriority } from 'node:os';
 import type { ClickHouseClient } from '@clickhouse/client';
+import { lowerPriority } from '../processes/priority.js';
 import { Worker } from '../processes/worker.js';
 import type { ChdbEndpoint } from './chdb-endpoint.js';
 import { migrate } from './migrations.js';
 import { ENGINE_THREADS, warehouseSettings, type WarehouseSettings } from './settings.js';
 import { connect, Warehouse } from './warehouse.js';
-
-const NICENESS = 5;
-const NICEST = 19;
 
 interface Running {
   worker: Worker<ChdbEndpoint>;
@@ -67,9 +64,7 @@ export class EmbeddedWarehouse extends Warehouse {
     });
     void worker.exited.then(() => (this.running = undefined));
     try {
-      if (this.yields && worker.pid) {
-        setPriority(worker.pid, Math.min(getPriority() + NICENESS, NICEST));
-      }
+      if (this.yields && worker.pid) lowerPriority(worker.pid);
       await mkdir(folder, { recursive: true });
       const { username, password = randomUUID(), port = 0 } = this.settings;
       const url = await worker.call('open', { folder, port, username, password });
