@@ -160,13 +160,8 @@ export class Client {
     scope,
     deleted,
   }: Omit<Filter, 'id'> & { deleted?: boolean } = {}): Promise<ScopeConventions[]> {
-    const query = new URLSearchParams({
-      ...(policy !== undefined && { policy }),
-      ...(scope !== undefined && { scope }),
-      ...(deleted && { deleted: 'true' }),
-    });
-    return (await this.get<{ scopes: ScopeConventions[] }>(`/v1/conventions?${query.toString()}`))
-      .scopes;
+    const query = queryOf({ policy, scope, deleted: deleted ? 'true' : undefined });
+    return (await this.get<{ scopes: ScopeConventions[] }>(`/v1/conventions?${query}`)).scopes;
   }
 
   markConvention(

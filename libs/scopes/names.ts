@@ -21,6 +21,9 @@ export function configuredOf(policy: string): string {
   return at < 0 ? policy : policy.slice(0, at);
 }
 
+/** SQL for the rows of the configured policy in the parameter `policy`, and those of its scopes. */
+export const OF_POLICY = `(policy = {policy:String} OR startsWith(policy, concat({policy:String}, '@')))`;
+
 /** In a metric's label, one policy's scopes all stand as `PARENT@*`. */
 export function labelOf(name: string): string {
   return isScopePolicy(name) ? `${configuredOf(name)}@*` : name;

@@ -9,7 +9,7 @@ import { liveOf, rootOf, type Cycle, type Release } from '../release/release.js'
 import { MAX_UNIT_WEIGHT, type UnitSums } from '../stats/clustered.js';
 import { literal } from '../warehouse/literal.js';
 import { select } from '../warehouse/select.js';
-import { SLUG_LENGTH } from './names.js';
+import { SLUG_LENGTH, OF_POLICY } from './names.js';
 
 export interface ScopeAdapter extends Standing {
   policy: string;
@@ -79,16 +79,15 @@ type Count = Pick<ScopeAdapter, 'policy' | 'scope' | 'episodes'>;
 function countAll(client: ClickHouseClient, parent: string): Promise<Count[]> {
   return select(
     client,
-    `SELECT concat({parent:String}, '@', left(lower(hex(SHA256(assumeNotNull(scope)))), ${SLUG_LENGTH})) AS policy,
+    `SELECT concat({policy:String}, '@', left(lower(hex(SHA256(assumeNotNull(scope)))), ${SLUG_LENGTH})) AS policy,
        scope, episodes
      FROM (
-       SELECT scope, countIf(policy != {parent:String}) AS episodes FROM rewards_by_arrival
-       WHERE (policy = {parent:String} OR startsWith(policy, concat({parent:String}, '@')))
-         AND scope IS NOT NULL
+       SELECT scope, countIf(policy != {policy:String}) AS episodes FROM rewards_by_arrival
+       WHERE ${OF_POLICY} AND scope IS NOT NULL
        GROUP BY scope
      )
      WHERE policy IN (SELECT policy FROM raw_checkpoint_events WHERE type = 'scope_founded')`,
-    { parent },
+    { policy: parent },
   );
 }
 

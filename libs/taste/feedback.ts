@@ -1,5 +1,6 @@
 // What a policy's users have said of its answers, read from the warehouse.
 import type { ClickHouseClient } from '@clickhouse/client';
+import { OF_POLICY } from '../scopes/names.js';
 import { select } from '../warehouse/select.js';
 import { CANDIDATE_COLUMNS, candidateOfRow, type CandidateRow } from './candidates.js';
 import { combine, featuresOf, type Vector } from './features.js';
@@ -19,9 +20,6 @@ const LAST_INFERENCES = 3;
 /** Episodes are chosen among this many times as many of the newest. */
 const CHOICE = 20;
 const REWRITES = { most: 2000, bytes: 200_000 };
-
-/** A scope's own policy, `PARENT@SLUG`, shares its parent's model. */
-const OF_POLICY = `(policy = {policy:String} OR startsWith(policy, {policy:String} || '@'))`;
 
 const TEACHING = `
   ${OF_POLICY} AND arrived_at >= fromUnixTimestamp64Milli({since:Int64})
