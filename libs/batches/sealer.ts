@@ -3,8 +3,8 @@ import type { Artifacts } from '../artifacts/artifacts.js';
 import type { Policy } from '../config/config.js';
 import { checkCoverage } from '../coverage/check.js';
 import type { Hinter } from '../hints/hinter.js';
-import { appendHints, awaitHints } from '../hints/stored.js';
-import { awaitConsumers, offsetsOf, WAREHOUSE } from '../log/lag.js';
+import { appendHints } from '../hints/stored.js';
+import { awaitConsumers, awaitPlacements, offsetsOf, WAREHOUSE } from '../log/lag.js';
 import type { Log } from '../log/log.js';
 import type { KnownModel } from '../model/identity.js';
 import type { Hint } from '../records/types.js';
@@ -138,7 +138,7 @@ export class Sealer {
     const { batch_id } = namesOf(name, batches + 1);
     const record = (hints: Hint[]): Promise<void> => appendHints(this.log, hints);
     const hinted = await this.hinter?.prepare(client, cohort, batch_id, baseline, record, signal);
-    if (hinted) await awaitHints(this.log, signal);
+    if (hinted) await awaitPlacements(this.log, signal);
     const [file] = await this.artifacts.put(`${name}/${batch_id}.parquet`, (path) =>
       writeBatch(client, cohort, baseline, path, hinted, settings.max_user_share),
     );

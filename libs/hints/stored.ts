@@ -1,6 +1,5 @@
 // A batch's hints go through the log to the warehouse, which then joins them to the batch's rows.
 // They share `placements`: a topic of their own would need new rights of every Kafka deployment.
-import { awaitConsumers, offsetsOf, WAREHOUSE } from '../log/lag.js';
 import type { Log } from '../log/log.js';
 import { toMessage } from '../log/topics.js';
 import type { Hint } from '../records/types.js';
@@ -49,12 +48,6 @@ export function byInference(episode: Episode, hints: readonly Advice[]): Targete
 
 export const appendHints = (log: Log, hints: Hint[]): Promise<void> =>
   log.append(hints.map((hint) => toMessage(hint)));
-
-/** Resolves once the warehouse holds all that were appended. */
-export function awaitHints(log: Log, signal: AbortSignal): Promise<void> {
-  const copier = WAREHOUSE.filter(({ topic }) => topic === 'placements');
-  return awaitConsumers(() => offsetsOf(log, copier), signal);
-}
 
 /** The query of a batch's rows, with `hint` and `hinted_prompt`. */
 export const hintedRows = (rows: string): string => `

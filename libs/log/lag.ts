@@ -64,3 +64,9 @@ export async function awaitConsumers(
     await sleep(100, undefined, { signal });
   }
 }
+
+/** Waits until the warehouse holds all that is on `placements` now. */
+export function awaitPlacements(log: Log, signal?: AbortSignal): Promise<void> {
+  const copier = WAREHOUSE.filter(({ topic }) => topic === 'placements');
+  return awaitConsumers(() => offsetsOf(log, copier), signal);
+}

@@ -1,7 +1,7 @@
 // A model goes through the log to the warehouse, where its users find it. It shares `placements`:
 // a topic of its own would need new rights of every Kafka deployment.
 import type { ClickHouseClient } from '@clickhouse/client';
-import { awaitConsumers, offsetsOf, WAREHOUSE } from '../log/lag.js';
+import { awaitPlacements } from '../log/lag.js';
 import type { Log, Message } from '../log/log.js';
 import { toMessage } from '../log/topics.js';
 import type { TasteModel } from '../records/types.js';
@@ -24,8 +24,7 @@ export async function storeModel(
 ): Promise<void> {
   signal.throwIfAborted();
   await write(parts.map((part) => toMessage(part)));
-  const copier = WAREHOUSE.filter(({ topic }) => topic === 'placements');
-  await awaitConsumers(() => offsetsOf(log, copier), signal);
+  await awaitPlacements(log, signal);
 }
 
 export async function newestHead(client: ClickHouseClient, policy: string): Promise<Head | null> {

@@ -25,7 +25,7 @@ import { readConventions, type Filter, type Stored } from '../../libs/convention
 import { describeError } from '../../libs/errors/errors.js';
 import { quote } from '../../libs/errors/spelling.js';
 import { parseRequest } from '../../libs/history/requests.js';
-import { awaitConsumers, offsetsOf, WAREHOUSE } from '../../libs/log/lag.js';
+import { awaitPlacements } from '../../libs/log/lag.js';
 import type { Log } from '../../libs/log/log.js';
 import { toMessage } from '../../libs/log/topics.js';
 import { configuredOf, isScopePolicy, scopePolicyName } from '../../libs/scopes/names.js';
@@ -34,8 +34,6 @@ import { CONFIG, LOG } from '../runtime/tokens.js';
 import { fromLog } from './outages.js';
 import { policyNamed } from './policies.js';
 import { ShelfService } from './shelf.service.js';
-
-const COPIER = WAREHOUSE.filter(({ topic }) => topic === 'placements');
 
 /** Lists and selects conventions; a person → convention_marked */
 @Controller('v1')
@@ -76,7 +74,7 @@ export class ConventionsController {
     const { name: policy, conventions: settings } = policyNamed(this.config, configuredOf(name));
     const { action, reason } = parseRequest(markRequest, body);
     const find = async (): Promise<Stored | undefined> => {
-      await awaitConsumers(() => offsetsOf(this.log, COPIER));
+      await awaitPlacements(this.log);
       return (await this.read({ policy, id }))[0];
     };
     const found = await fromWarehouse('nothing was marked', find);
