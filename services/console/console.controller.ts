@@ -4,6 +4,7 @@ import { Controller, Get, Headers, NotFoundException, Param, Res } from '@nestjs
 import type { FastifyReply } from 'fastify';
 import { quote } from '../../libs/errors/spelling.js';
 import { packagePath } from '../../libs/package/paths.js';
+import { Open } from '../runtime/allow.js';
 
 /** What `infra/bundle-console.js` makes of `page/`. */
 const MEDIA_TYPES = new Map([
@@ -52,6 +53,7 @@ export class ConsoleController {
   private readonly files = new Map<string, { bytes: Buffer; etag: string }>();
 
   @Get()
+  @Open()
   page(@Res({ passthrough: true }) reply: FastifyReply): string {
     const nonce = randomBytes(16).toString('base64');
     void reply.type('text/html; charset=utf-8').headers({
@@ -62,6 +64,7 @@ export class ConsoleController {
   }
 
   @Get('console/:file')
+  @Open()
   async file(
     @Param('file') name: string,
     @Headers('if-none-match') cached: string | undefined,

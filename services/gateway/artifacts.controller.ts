@@ -26,6 +26,7 @@ import { parseRequest } from '../../libs/history/requests.js';
 import { MAX_UPLOAD_BYTES, receive, sizeOf, uploadRequest } from '../../libs/publishing/upload.js';
 import type { BatchSealed } from '../../libs/records/types.js';
 import { Releases } from '../../libs/release/releases.js';
+import { AllowOwnPolicy } from '../runtime/allow.js';
 import type { OwnProtocol } from '../runtime/http.js';
 import { CONFIG } from '../runtime/tokens.js';
 import { AnswersService } from './answers.service.js';
@@ -45,12 +46,14 @@ export class ArtifactsController {
   ) {}
 
   @Get('batches/:batch_id')
+  @AllowOwnPolicy('train')
   async batch(@Param('name') name: string, @Param('batch_id') id: string): Promise<StreamableFile> {
     const { sealed } = await this.answers.find(name, id);
     return send(await this.pathOf(sealed, sealed), 'application/vnd.apache.parquet');
   }
 
   @Post('batches/:batch_id/upload')
+  @AllowOwnPolicy('train')
   @HttpCode(200)
   @RouteConfig({ streamedBody: true } satisfies OwnProtocol)
   async upload(
@@ -82,6 +85,7 @@ export class ArtifactsController {
   }
 
   @Get('checkpoints/:checkpoint/files')
+  @AllowOwnPolicy('train')
   async files(@Param('name') name: string, @Param('checkpoint') id: string): Promise<object> {
     const folder = await this.folderOf(name, id);
     const describe = async (file: string): Promise<object> => ({
@@ -92,6 +96,7 @@ export class ArtifactsController {
   }
 
   @Get('checkpoints/:checkpoint/files/:file')
+  @AllowOwnPolicy('train')
   async file(
     @Param('name') name: string,
     @Param('checkpoint') id: string,

@@ -23,6 +23,7 @@ import { Releases } from '../../libs/release/releases.js';
 import { Policies } from '../../libs/scopes/policies.js';
 import { Fleet } from '../../libs/serving/fleet.js';
 import { checkpointOf } from '../../libs/serving/routable.js';
+import { AllowScoped } from '../runtime/allow.js';
 import { CONFIG } from '../runtime/tokens.js';
 import { RoutingService } from './routing.service.js';
 import { policyNamed } from './policies.js';
@@ -43,6 +44,7 @@ export class AssignmentController {
 
   /** From what the gateway last read, as the proxy's choice is, so it answers while the log is down. */
   @Get('assignment')
+  @AllowScoped('emit', 'read')
   @Header('cache-control', 'no-store')
   async assignment(
     @Param('name') name: string,
@@ -55,6 +57,7 @@ export class AssignmentController {
 
   /** It reads the log first: a client asks after an event, which another gateway may have given it. */
   @Get('split')
+  @AllowScoped('emit', 'read')
   @Header('cache-control', 'no-store')
   async split(@Param('name') name: string): Promise<Split> {
     const { scope_adapters } = policyNamed(this.config, name);

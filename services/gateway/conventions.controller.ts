@@ -30,6 +30,7 @@ import type { Log } from '../../libs/log/log.js';
 import { toMessage } from '../../libs/log/topics.js';
 import { configuredOf, isScopePolicy, scopePolicyName } from '../../libs/scopes/names.js';
 import { Warehouse } from '../../libs/warehouse/warehouse.js';
+import { AllowScoped } from '../runtime/allow.js';
 import { CONFIG, LOG } from '../runtime/tokens.js';
 import { fromLog } from './outages.js';
 import { policyNamed } from './policies.js';
@@ -46,6 +47,7 @@ export class ConventionsController {
   ) {}
 
   @Get('conventions')
+  @AllowScoped('read')
   async list(@Query() query: object): Promise<{ scopes: ScopeConventions[] }> {
     const { deleted, policy: name, scope } = parseRequest(listRequest, query);
     const filter = { policy: name && configuredOf(name), scope };
@@ -56,6 +58,7 @@ export class ConventionsController {
   }
 
   @Post('policies/:name/conventions/selection')
+  @AllowScoped('emit', 'read')
   @HttpCode(200)
   select(@Param('name') name: string, @Body() body?: string): Selection {
     const { name: policy, conventions: settings } = policyNamed(this.config, configuredOf(name));
@@ -65,6 +68,7 @@ export class ConventionsController {
   }
 
   @Post('policies/:name/conventions/:id/marks')
+  @AllowScoped('admin')
   @HttpCode(200)
   async mark(
     @Param('name') name: string,

@@ -4,6 +4,7 @@ import type { FastifyReply } from 'fastify';
 import type { Config } from '../../libs/config/config.js';
 import { parseBody, TooManyEvents, type Receipt } from '../../libs/events/body.js';
 import { checkPolicy } from '../../libs/events/input.js';
+import { AllowScoped } from '../runtime/allow.js';
 import type { OwnProtocol } from '../runtime/http.js';
 import { Metrics } from '../runtime/metrics.js';
 import { CONFIG } from '../runtime/tokens.js';
@@ -18,6 +19,7 @@ export class EventsController {
   ) {}
 
   @Post()
+  @AllowScoped('emit')
   @RouteConfig({ undecodedBody: true } satisfies OwnProtocol)
   async post(@Body() body: Buffer | undefined, @Res() reply: FastifyReply): Promise<void> {
     const { events, rejected } = this.parse(body ?? Buffer.alloc(0));

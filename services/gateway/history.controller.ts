@@ -41,6 +41,7 @@ import { relabel } from '../../libs/taste/relabel.js';
 import { paysForTaste } from '../../libs/taste/settings.js';
 import { loadModel } from '../../libs/taste/stored.js';
 import { Warehouse } from '../../libs/warehouse/warehouse.js';
+import { Allow } from '../runtime/allow.js';
 import { LOG } from '../runtime/tokens.js';
 
 /** Questions about rewards that were given, answered from the warehouse. */
@@ -56,6 +57,7 @@ export class HistoryController {
   ) {}
 
   @Get('explain')
+  @Allow('read')
   async explain(@Query() query: unknown): Promise<Explanation> {
     const wanted = parseRequest(explainRequest, query);
     const client = await this.warehouse.client();
@@ -67,6 +69,7 @@ export class HistoryController {
   }
 
   @Post('audit')
+  @Allow('read')
   @HttpCode(200)
   async audit(@Body() body: unknown): Promise<{ policies: Audit[] }> {
     const request = parseRequest(auditRequest, body);
@@ -80,6 +83,7 @@ export class HistoryController {
   }
 
   @Post('rescore')
+  @Allow('read')
   @HttpCode(200)
   async rescore(
     @Body() body: unknown,

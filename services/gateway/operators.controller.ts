@@ -16,6 +16,7 @@ import {
   type Operation,
 } from '../../libs/release/requests.js';
 import { Policies } from '../../libs/scopes/policies.js';
+import { AllowOwnPolicy } from '../runtime/allow.js';
 import { CONFIG, LOG } from '../runtime/tokens.js';
 import { ExclusionsService } from './exclusions.service.js';
 import { fromLog } from './outages.js';
@@ -35,6 +36,7 @@ export class OperatorsController {
   ) {}
 
   @Post('requests')
+  @AllowOwnPolicy('admin')
   @HttpCode(200)
   async request(@Param('name') policy: string, @Body() body?: string): Promise<Operation> {
     const { mode } = anyPolicyNamed(this.config, this.policies, policy);
@@ -59,6 +61,7 @@ export class OperatorsController {
   }
 
   @Post('exclusions')
+  @AllowOwnPolicy('admin')
   @HttpCode(200)
   exclude(@Param('name') name: string, @Body() body?: string): Promise<Exclusion> {
     const policy = anyPolicyNamed(this.config, this.policies, name).name;

@@ -11,6 +11,7 @@ import {
   encodeResponse,
   encodeStatus,
 } from '../../libs/otlp/wire.js';
+import { AllowScoped } from '../runtime/allow.js';
 import type { OwnProtocol } from '../runtime/http.js';
 import { Metrics } from '../runtime/metrics.js';
 import { CONFIG } from '../runtime/tokens.js';
@@ -36,12 +37,14 @@ export class OtlpController {
   ) {}
 
   @Post('traces')
+  @AllowScoped('emit')
   @RouteConfig(OTLP)
   traces(@Body() body: Buffer | undefined, @Res() reply: FastifyReply): Promise<void> {
     return this.receive('traces', body, reply);
   }
 
   @Post('logs')
+  @AllowScoped('emit')
   @RouteConfig(OTLP)
   logs(@Body() body: Buffer | undefined, @Res() reply: FastifyReply): Promise<void> {
     return this.receive('logs', body, reply);
@@ -49,6 +52,7 @@ export class OtlpController {
 
   /** A sender with one endpoint for everything would log an error for each export of its metrics. */
   @Post('metrics')
+  @AllowScoped('emit')
   @RouteConfig(OTLP)
   async discard(@Res() reply: FastifyReply): Promise<void> {
     const type = typeFor(reply);

@@ -16,6 +16,7 @@ import type { Log } from '../../libs/log/log.js';
 import type { ModelProposed } from '../../libs/records/types.js';
 import { Releases } from '../../libs/release/releases.js';
 import { isRepeat, isReserved, proposalRequest } from '../../libs/serving/proposal.js';
+import { Allow } from '../runtime/allow.js';
 import { CONFIG, LOG } from '../runtime/tokens.js';
 import { fromLog } from './outages.js';
 
@@ -29,6 +30,7 @@ export class ProposalsController {
   ) {}
 
   @Post('proposals')
+  @Allow('admin')
   @HttpCode(200)
   async propose(@Param('name') policy: string, @Body() body?: string): Promise<ModelProposed> {
     this.requireReleasing(policy);

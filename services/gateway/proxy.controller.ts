@@ -22,6 +22,7 @@ import { labelOf } from '../../libs/scopes/names.js';
 import { Policies } from '../../libs/scopes/policies.js';
 import { Fleet } from '../../libs/serving/fleet.js';
 import type { Api } from '../../libs/serving/wire.js';
+import { AllowScoped } from '../runtime/allow.js';
 import type { OwnProtocol } from '../runtime/http.js';
 import { Metrics } from '../runtime/metrics.js';
 import { CONFIG, LOGGER } from '../runtime/tokens.js';
@@ -61,22 +62,26 @@ export class ProxyController implements OnModuleDestroy {
   }
 
   @Get('models')
+  @AllowScoped('emit', 'read', 'train')
   models(): object {
     return { object: 'list', data: this.proxy ? [...this.config.policies.keys()].map(cardOf) : [] };
   }
 
   @Get('models/:name')
+  @AllowScoped('emit', 'read', 'train')
   model(@Param('name') name: string): object {
     return cardOf(this.policyNamed(name).name);
   }
 
   @Post('completions')
+  @AllowScoped('emit')
   @RouteConfig(LONG_HELD)
   complete(@Res() reply: FastifyReply): Promise<void> {
     return this.forward('completions', reply);
   }
 
   @Post('chat/completions')
+  @AllowScoped('emit')
   @RouteConfig(LONG_HELD)
   chat(@Res() reply: FastifyReply): Promise<void> {
     return this.forward('chat/completions', reply);

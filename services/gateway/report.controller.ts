@@ -6,6 +6,7 @@ import type { Log } from '../../libs/log/log.js';
 import { Releases } from '../../libs/release/releases.js';
 import { Policies } from '../../libs/scopes/policies.js';
 import { Warehouse } from '../../libs/warehouse/warehouse.js';
+import { AllowOwnPolicy } from '../runtime/allow.js';
 import { CONFIG, LOG } from '../runtime/tokens.js';
 import { fromLog } from './outages.js';
 import { anyPolicyNamed } from './policies.js';
@@ -22,6 +23,7 @@ export class ReportController {
   ) {}
 
   @Get()
+  @AllowOwnPolicy('read')
   async get(@Param('name') name: string, @Query() query: unknown): Promise<Report> {
     const policy = anyPolicyNamed(this.config, this.policies, name);
     const request = parseRequest(reportRequest, query);

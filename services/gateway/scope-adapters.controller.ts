@@ -8,6 +8,7 @@ import { Releases } from '../../libs/release/releases.js';
 import { describeScopes, type ScopeAdapters } from '../../libs/scopes/overview.js';
 import { Policies } from '../../libs/scopes/policies.js';
 import { Warehouse } from '../../libs/warehouse/warehouse.js';
+import { Allow } from '../runtime/allow.js';
 import { CONFIG, LOG } from '../runtime/tokens.js';
 import { fromLog } from './outages.js';
 import { policyNamed } from './policies.js';
@@ -26,6 +27,7 @@ export class ScopeAdaptersController {
   ) {}
 
   @Get()
+  @Allow('read')
   async get(@Param('name') name: string): Promise<ScopeAdapters> {
     const { log, routing } = this;
     const enabled = policyNamed(this.config, name).scope_adapters !== undefined;

@@ -16,6 +16,7 @@ import { malformed, QueryError } from '../../libs/sql/errors.js';
 import { ReadOnlySql } from '../../libs/sql/read-only.js';
 import { sum } from '../../libs/stats/sum.js';
 import { Warehouse } from '../../libs/warehouse/warehouse.js';
+import { Allow, Open } from '../runtime/allow.js';
 import { CONFIG } from '../runtime/tokens.js';
 
 /** Read-only SQL in the manner of ClickHouse's HTTP interface, whose errors are plain text. */
@@ -28,12 +29,14 @@ export class SqlController {
   }
 
   @Get('ping')
+  @Open()
   @Header('content-type', 'text/plain; charset=utf-8')
   ping(): string {
     return 'Ok.\n';
   }
 
   @Get()
+  @Allow('read')
   get(@Res() reply: FastifyReply): Promise<void> {
     // A link or an image has no Origin for the gateway to check.
     const { origin, 'sec-fetch-site': site } = reply.request.headers;
@@ -44,6 +47,7 @@ export class SqlController {
   }
 
   @Post()
+  @Allow('read')
   async post(@Body() body: string | undefined, @Res() reply: FastifyReply): Promise<void> {
     // Whatever the format, no browser may take users' text for a page.
     void reply.type('text/plain; charset=utf-8').header('x-content-type-options', 'nosniff');

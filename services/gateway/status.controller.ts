@@ -16,6 +16,7 @@ import { stepsOf } from '../../libs/scopes/steps.js';
 import { ModelServer } from '../../libs/serving/model-server.js';
 import { liveElsewhere } from '../../libs/serving/routable.js';
 import { Warehouse } from '../../libs/warehouse/warehouse.js';
+import { Allow, AllowOwnPolicy, AllowScoped } from '../runtime/allow.js';
 import { CONFIG, LOG } from '../runtime/tokens.js';
 import { IntakeService } from './intake.service.js';
 import { anyPolicyNamed } from './policies.js';
@@ -33,6 +34,7 @@ export class StatusController {
   ) {}
 
   @Get('status')
+  @AllowScoped('emit', 'read', 'train')
   status(): Status {
     return {
       model: this.server ? (this.server.name ?? 'an outside server') : null,
@@ -64,11 +66,13 @@ export class StatusController {
   }
 
   @Get('policies/:name')
+  @AllowOwnPolicy('read', 'train')
   policy(@Param('name') name: string): PolicyDetails {
     return detailsOf(anyPolicyNamed(this.config, this.policies, name), this.releases.of(name));
   }
 
   @Get('offsets')
+  @AllowScoped('emit', 'read', 'train')
   async offsets(@Query('group') wanted?: string): Promise<ConsumerOffsets[]> {
     const consumers = CONSUMERS.filter(({ group }) => wanted === undefined || group === wanted);
     // Whoever waits for these offsets expects them to cover the answers that it has had.
@@ -79,6 +83,7 @@ export class StatusController {
   }
 
   @Get('doctor')
+  @Allow('admin')
   doctor(): Promise<Finding[]> {
     return examine(this.config, this.log, this.warehouse);
   }

@@ -16,6 +16,7 @@ import { readPage, type Page } from '../../libs/streams/page.js';
 import { parseQuery, type StreamQuery } from '../../libs/streams/query.js';
 import { withTokens } from '../../libs/streams/tokens.js';
 import { Warehouse } from '../../libs/warehouse/warehouse.js';
+import { AllowScoped } from '../runtime/allow.js';
 import { LOG } from '../runtime/tokens.js';
 
 /** The rewards and checkpoints topics, page by page, for trainers that do not speak Kafka. */
@@ -28,6 +29,7 @@ export class StreamsController {
   ) {}
 
   @Get('rewards')
+  @AllowScoped('read', 'train')
   rewards(@Res() reply: FastifyReply): Promise<void> {
     return this.answer('rewards', reply, async (query, signal) => {
       const page = await readPage(this.log, 'rewards', query, signal);
@@ -36,6 +38,7 @@ export class StreamsController {
   }
 
   @Get('checkpoints')
+  @AllowScoped('emit', 'read', 'train')
   checkpoints(@Res() reply: FastifyReply): Promise<void> {
     return this.answer('checkpoints', reply, (query, signal) =>
       readPage(this.log, 'checkpoints', query, signal),

@@ -4,6 +4,7 @@ import { parseRequest } from '../../libs/history/requests.js';
 import { pairsRequest, pairsToJudge, type Pair } from '../../libs/taste/pairs.js';
 import { reportTaste, tasteRequest, type TasteReport } from '../../libs/taste/report.js';
 import { Warehouse } from '../../libs/warehouse/warehouse.js';
+import { AllowScoped } from '../runtime/allow.js';
 import { CONFIG } from '../runtime/tokens.js';
 import { policyNamed } from './policies.js';
 
@@ -16,6 +17,7 @@ export class TasteController {
   ) {}
 
   @Get()
+  @AllowScoped('read')
   async report(@Query() query: unknown): Promise<{ policies: TasteReport[] }> {
     const { policy, scope } = parseRequest(tasteRequest, query);
     const policies = this.learning(policy);
@@ -24,6 +26,7 @@ export class TasteController {
   }
 
   @Get('pairs')
+  @AllowScoped('read')
   async pairs(@Query() query: unknown): Promise<{ pairs: Pair[] }> {
     const request = parseRequest(pairsRequest, query);
     const names = this.learning(request.policy).map(({ name }) => name);

@@ -8,6 +8,7 @@ import {
   type DynamicModule,
 } from '@nestjs/common';
 import { describeError } from '../../libs/errors/errors.js';
+import { Allow, Open } from './allow.js';
 import type { Metrics } from './metrics.js';
 
 export interface Probes {
@@ -25,6 +26,7 @@ class ReadinessController {
   constructor(@Inject(PROBES) private readonly probes: Probes) {}
 
   @Get('ready')
+  @Open()
   async ready(): Promise<object> {
     await this.probes.checkReady().catch((error: unknown) => {
       throw new ServiceUnavailableException(describeError(error));
@@ -33,6 +35,7 @@ class ReadinessController {
   }
 
   @Get('metrics')
+  @Allow('read')
   @Header('content-type', 'text/plain; version=0.0.4; charset=utf-8')
   async metrics(): Promise<string> {
     await this.probes.measure();
@@ -44,6 +47,7 @@ class ReadinessController {
 @Controller()
 class HealthController {
   @Get('health')
+  @Open()
   health(): object {
     return { status: 'ok' };
   }

@@ -1,6 +1,7 @@
 import { Body, Controller, Get, HttpCode, Post, Res } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
 import type { ChoicesRequest } from '../../libs/model/sampling/choices.js';
+import { Allow, Open } from '../runtime/allow.js';
 import { chatForm } from './chat-form.js';
 import { completionForm } from './completion-form.js';
 import { endEvents, sendEvents } from './events.js';
@@ -23,6 +24,7 @@ export class SamplerController {
   constructor(private readonly process: ModelProcess) {}
 
   @Post('v1/completions')
+  @Allow('emit')
   @HttpCode(200)
   complete(@Body() json: unknown, @Res() reply: FastifyReply): Promise<void> {
     const body = parse(completionBody, json);
@@ -30,6 +32,7 @@ export class SamplerController {
   }
 
   @Post('v1/chat/completions')
+  @Allow('emit')
   @HttpCode(200)
   chat(@Body() json: unknown, @Res() reply: FastifyReply): Promise<void> {
     const body = parse(chatBody, json);
@@ -37,6 +40,7 @@ export class SamplerController {
   }
 
   @Post('v1/load_lora_adapter')
+  @Allow('admin')
   @HttpCode(200)
   async loadAdapter(@Body() json: unknown): Promise<string> {
     const { lora_name, lora_path } = parse(loadBody, json);
@@ -45,6 +49,7 @@ export class SamplerController {
   }
 
   @Post('v1/unload_lora_adapter')
+  @Allow('admin')
   @HttpCode(200)
   unloadAdapter(@Body() json: unknown): string {
     const { lora_name } = parse(unloadBody, json);
@@ -53,11 +58,13 @@ export class SamplerController {
   }
 
   @Get('v1/models')
+  @Allow('emit')
   models(): object {
     return modelsReply(this.process);
   }
 
   @Get('health')
+  @Open()
   async health(): Promise<object> {
     await this.process.available();
     return this.process.runsOn;
