@@ -2,7 +2,8 @@
 import { expect, it } from '@jest/globals';
 import type { Comparison, TrainingHalted } from '../libs/records/types.js';
 import { AgentScenario, REWARDS, type AgentRow } from '../load-tests/agent/scenario.js';
-import { demoLines, onRequest } from './demo.js';
+import { demoLines } from './demo.js';
+import { onRequest } from './long.js';
 import { TINY_AGENT } from './model-fixtures.js';
 import { runPipeline } from './running-pipeline.js';
 

@@ -1,7 +1,8 @@
 // Whole runs, as a user gets them. The model trains, and nothing in them is scripted but the users.
-import { expect, it } from '@jest/globals';
+import { expect } from '@jest/globals';
 import type { TeamRow } from '../load-tests/teams/scenario.js';
-import { demoLines, onRequest } from './demo.js';
+import { demoLines } from './demo.js';
+import { onRequest } from './long.js';
 
 /** The settings were chosen on seed 1, so this is another. */
 async function expectGains(...args: string[]) {
@@ -18,6 +19,8 @@ async function expectGains(...args: string[]) {
   expect(lines.at(-1)).toMatchObject({ checkpoints: ['agent-0001'] });
 }
 
-it("each team's adapter beats the shared checkpoint, which a new team gets", () => expectGains());
+onRequest("each team's adapter beats the shared checkpoint, which a new team gets", () =>
+  expectGains(),
+);
 
 onRequest('so it does with a fifth of the feedback flipped', () => expectGains('--flip', '0.2'));

@@ -1,6 +1,7 @@
 import { expect, it } from '@jest/globals';
 import { TabScenario } from '../load-tests/tab/scenario.js';
-import { demo, onRequest } from './demo.js';
+import { demo } from './demo.js';
+import { onRequest } from './long.js';
 import { TINY_CODE } from './model-fixtures.js';
 import { runPipeline } from './running-pipeline.js';
 

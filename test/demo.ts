@@ -1,11 +1,7 @@
-import { expect, it } from '@jest/globals';
+import { expect } from '@jest/globals';
 import type { HeldOutRow } from '../load-tests/tab/held-out.js';
 import type { CheckpointRow } from '../load-tests/tab/scenario.js';
 import { onpolicy } from './cli.js';
-
-/** A whole run takes minutes, so one that repeats most of another's path is made on request. */
-export const ALL_DEMOS = process.env.ONPOLICY_TEST_DEMOS === 'all';
-export const onRequest = ALL_DEMOS ? it : it.skip;
 
 /** The rows of a run, and its prose. */
 export async function demoLines<Line>(...args: string[]) {

@@ -9,14 +9,14 @@ import { sum } from '../libs/stats/sum.js';
 import type { CheckpointRow } from '../load-tests/tab/scenario.js';
 import { startChatServer } from './chat-server.js';
 import { startCluster, type Cluster } from './cluster.js';
-import { ALL_DEMOS } from './demo.js';
+import { LONG } from './long.js';
 import { EVERYTHING } from './digest.js';
 import { completion, signal } from './events.js';
 import { eventually } from './eventually.js';
 import { scratchFolder } from './scratch.js';
 
 /** The short form takes every step of the loop, but has too few episodes to show a gain. */
-const [CYCLES, EPISODES] = ALL_DEMOS ? [4, 1024] : [1, 128];
+const [CYCLES, EPISODES] = LONG ? [4, 1024] : [1, 128];
 const NEXT = `tab-000${CYCLES + 1}`;
 
 let s3: LocalS3;
@@ -72,7 +72,7 @@ describe('separate services', () => {
       .map((line) => JSON.parse(line) as CheckpointRow);
     const [first, last] = [rows[0]!, rows.at(-1)!];
     const noise = 4 * last.reward_standard_error;
-    if (ALL_DEMOS) expect(last.reward).toBeGreaterThan(Math.max(0, first.reward) + noise);
+    if (LONG) expect(last.reward).toBeGreaterThan(Math.max(0, first.reward) + noise);
     promotions = rows.length - 1;
     // How many requests a canary takes to decide varies.
     episodes = (await cluster.client.rows<{ n: number }>('SELECT count() AS n FROM episodes'))[0]!

@@ -6,6 +6,7 @@ import { readCorpus } from '../load-tests/tab/corpus.js';
 import { silentShare } from '../load-tests/tab/held-out.js';
 import { onpolicy } from './cli.js';
 import { demo } from './demo.js';
+import { onRequest } from './long.js';
 import { TINY_CODE } from './model-fixtures.js';
 import { scratchFolder } from './scratch.js';
 
@@ -32,7 +33,7 @@ describe('a warm start', () => {
     expect(await silentShare(out, readCorpus(), trial)).toBeGreaterThan(0.1);
   });
 
-  it('comes first in a demo of such a model, and is measured on its own', async () => {
+  onRequest('comes first in a demo of such a model, and is measured on its own', async () => {
     const { heldOut } = await demo('--model', talkative, '--cycles', '1', '--episodes', '128');
     expect(heldOut.map(({ held_out }) => held_out).slice(0, 3)).toEqual([
       'base',

@@ -9,6 +9,7 @@ import { inference, signal } from '../../../test/events.js';
 import { eventually } from '../../../test/eventually.js';
 import { ODD_TEXTS, useClassifiers } from '../../../test/follow-ups.js';
 import { runPipeline } from '../../../test/running-pipeline.js';
+import { onRequest } from '../../../test/long.js';
 import { scratchFolder } from '../../../test/scratch.js';
 import { packagePath } from '../../package/paths.js';
 import { readModels } from '../model-folder.js';
@@ -123,7 +124,7 @@ describe('the encoder', () => {
     }
   });
 
-  (data ? it : it.skip)(
+  (data ? onRequest : it.skip)(
     'reaches its AUC on the public data, which gives the shipped model',
     async () => {
       const [file, out] = [join(data!, 'follow-ups', 'labelled.jsonl'), scratchFolder()];
