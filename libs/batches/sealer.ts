@@ -66,7 +66,7 @@ export class Sealer {
     // The wait for a place can take hours, and what has closed meanwhile belongs in the batch.
     const measureNow = async (): Promise<ReleaseCommand | null> =>
       this.measure(release, { ...whole, arrived_until: await feed.closedUntil(name) }, signal);
-    return feed.whenFreeToTrain(policy, measureNow, signal);
+    return feed.whenFreeToTrain(policy, release, measureNow, signal);
   }
 
   private async measure(

@@ -1,4 +1,5 @@
 import { expect, it } from '@jest/globals';
+import type { Policy } from '../config/config.js';
 import type { Log } from '../log/log.js';
 import { initialRelease } from '../release/release.js';
 import type { Warehouse } from '../warehouse/warehouse.js';
@@ -42,4 +43,36 @@ it('wakes a scope for its release while the rewards are unread, and tells it of 
   deliver();
   await Promise.all([reading, progress]);
   expect(order).toEqual(['woken', 'progress']);
+});
+
+it('gives no scope the place of a batch that has yet to reach the log', async () => {
+  const API = 'tab@api';
+  const states = new Map([WEB, API].map((name) => [name, initialRelease(name)]));
+  const releases = {
+    of: (name: string) => states.get(name)!,
+    catchUp: () => Promise.resolve(),
+    scopesOf: () => new Set(states.keys()),
+  };
+  const { signal } = new AbortController();
+  const feed = new ScopeFeed({} as Log, {} as Warehouse, releases, signal);
+  const sealed: string[] = [];
+  const seal = (name: string) =>
+    feed.whenFreeToTrain(
+      { name, scope_adapters: { max_training: 1 } } as Policy,
+      releases.of(name),
+      () => Promise.resolve(sealed.push(name)),
+      signal,
+    );
+
+  const [first, waiting] = [seal(WEB), seal(API)];
+  await first;
+  await feed.inTurn(() => Promise.resolve(), signal);
+  // Its own place does not keep out a scope whose command was lost.
+  await seal(WEB);
+  expect(sealed).toEqual([WEB, WEB]);
+
+  states.set(WEB, { ...releases.of(WEB), batches: 1 });
+  await feed.readReleases();
+  await waiting;
+  expect(sealed).toEqual([WEB, WEB, API]);
 });

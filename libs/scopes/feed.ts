@@ -7,6 +7,7 @@ import type { Log } from '../log/log.js';
 import { pause } from '../processes/pause.js';
 import { Turnstile } from '../processes/turnstile.js';
 import type { Reward } from '../records/types.js';
+import type { Release } from '../release/release.js';
 import type { Releases } from '../release/releases.js';
 import { select } from '../warehouse/select.js';
 import type { Warehouse } from '../warehouse/warehouse.js';
@@ -36,6 +37,8 @@ export class ScopeFeed {
   private readonly sleepers = new Set<() => void>();
   /** By parent. It is counted once a round, however many scopes wait. */
   private readonly training = new Map<string, number>();
+  /** By scope, the release for which it last made a batch. */
+  private readonly sealedFrom = new Map<string, Release>();
   private readonly turns = new Turnstile(1);
   /** Rewards are read from when a duty first asks about them, which a trainer's never does. */
   private readonly following = once(() => this.follow());
@@ -129,22 +132,32 @@ export class ScopeFeed {
     });
   }
 
-  /** As `inTurn`, once fewer than `max_training` of the parent's scopes have an open batch. */
+  /**
+   * As `inTurn`, once fewer than `max_training` of the parent's scopes have an open batch. A command
+   * that `seal` gives holds a place until it has moved `release`, since the log shows it only later.
+   */
   async whenFreeToTrain<T>(
     { name, scope_adapters }: Policy,
-    task: () => Promise<T>,
+    release: Release,
+    seal: () => Promise<T | null>,
     signal: AbortSignal,
-  ): Promise<T> {
+  ): Promise<T | null> {
+    // A scope that asks again has dropped its last command.
+    this.sealedFrom.delete(name);
+    this.training.clear();
     const isFree = (): boolean =>
       this.countTraining(configuredOf(name)) < scope_adapters!.max_training;
-    const attempt = async (): Promise<{ result: T } | null> => {
+    const attempt = async (): Promise<{ command: T | null } | null> => {
       this.training.clear();
-      return isFree() ? { result: await task() } : null;
+      if (!isFree()) return null;
+      const command = await seal();
+      if (command) this.sealedFrom.set(name, release);
+      return { command };
     };
     for (;;) {
       await this.until(isFree, signal);
       const done = await this.inTurn(attempt, signal);
-      if (done) return done.result;
+      if (done) return done.command;
     }
   }
 
@@ -159,8 +172,9 @@ export class ScopeFeed {
   }
 
   private countTraining(parent: string): number {
-    const { releases, training } = this;
-    const isTraining = (one: string): boolean => releases.of(one).cycle.phase === 'training';
+    const { releases, training, sealedFrom } = this;
+    const isTraining = (one: string): boolean =>
+      releases.of(one).cycle.phase === 'training' || releases.of(one) === sealedFrom.get(one);
     if (!training.has(parent)) {
       training.set(parent, [...releases.scopesOf(parent)].filter(isTraining).length);
     }
