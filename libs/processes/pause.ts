@@ -1,8 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
+/** A timer that is set for longer than these 24 days fires at once. */
+const LONGEST_MS = 2 ** 31 - 1;
+
 /** Waits, but returns at once when `signal` aborts, so that a loop can stop promptly. */
 export async function pause(ms: number, signal: AbortSignal): Promise<void> {
-  await sleep(ms, undefined, { signal }).catch(() => undefined);
+  await sleep(Math.min(ms, LONGEST_MS), undefined, { signal }).catch(() => undefined);
 }
 
 /**

@@ -10,9 +10,6 @@ import { Leadership } from '../runtime/leadership.js';
 import { Metrics } from '../runtime/metrics.js';
 import { CONFIG, LOG, LOGGER } from '../runtime/tokens.js';
 
-/** The longest that a timer can hold is 24 days. */
-const LONGEST_PAUSE_MS = 2 ** 31 - 1;
-
 /** warehouse → reward models. It has a lead of its own, so no release decision waits for a fit. */
 @Injectable()
 export class TasteService implements OnApplicationBootstrap {
@@ -40,7 +37,7 @@ export class TasteService implements OnApplicationBootstrap {
           this.metrics.jobFailures.inc({ task: `taste ${policy}` });
           logger.error({ policy }, `the reward model was not fitted: ${describeError(error)}`);
         }
-        await pause(Math.min(taste!.every, LONGEST_PAUSE_MS), signal);
+        await pause(taste!.every, signal);
       };
     });
   }
