@@ -2,7 +2,7 @@ import type { ClickHouseClient } from '@clickhouse/client';
 import type { EvaluatedExample } from '../records/types.js';
 import { ARMS } from '../release/assignment.js';
 import { canaryOf, liveOf, rootOf, type Release } from '../release/release.js';
-import { MAX_UNIT_WEIGHT, noUnits, type UnitSums } from '../stats/clustered.js';
+import { MAX_UNIT_WEIGHT, noUnits, sumsOver, type UnitSums } from '../stats/clustered.js';
 import { select } from '../warehouse/select.js';
 import { METRIC_NAMES, METRICS, type MetricName } from './metrics.js';
 
@@ -106,8 +106,6 @@ function parametersOf({ release, since, until }: Sample): Record<string, unknown
   };
 }
 
-type Sums = [units: number, w: number, wm: number, ww: number, wwm: number, wwmm: number];
-
 /** The warehouse reduces any number of units to a few sums for each arm. */
 export async function gatherEvidence(client: ClickHouseClient, sample: Sample): Promise<Evidence> {
   const byUser = sample.release.assignment.unit === 'user';
@@ -117,11 +115,10 @@ export async function gatherEvidence(client: ClickHouseClient, sample: Sample): 
     return `least(count(${sql}), ${MAX_UNIT_WEIGHT}) AS w${at}, ifNull(avg(${sql}), 0) AS m${at}`;
   });
   const ofArm = METRIC_NAMES.map((_, at) => {
-    const [w, m] = [`w${at}`, `m${at}`];
-    const terms = [`${w} > 0`, w, `${w}*${m}`, `${w}*${w}`, `${w}*${w}*${m}`, `pow(${w}*${m}, 2)`];
-    return `[${terms.map((term) => `toFloat64(sum(${term}))`).join(', ')}]`;
+    const sums = Object.entries(sumsOver(`w${at}`, `m${at}`));
+    return `map(${sums.map(([name, sql]) => `'${name}', toFloat64(${sql})`).join(', ')})`;
   });
-  const rows = await select<{ side: ArmName; units: number; episodes: number; sums: Sums[] }>(
+  const rows = await select<{ side: ArmName; units: number; episodes: number; sums: UnitSums[] }>(
     client,
     `SELECT side, count() AS units, sum(own) AS episodes, [${ofArm.join(', ')}] AS sums
      FROM (
@@ -135,9 +132,7 @@ export async function gatherEvidence(client: ClickHouseClient, sample: Sample): 
   const evidence = noEvidence();
   for (const { side, sums, ...counts } of rows) {
     Object.assign(evidence[side], counts);
-    for (const [at, [units, w, wm, ww, wwm, wwmm]] of sums.entries()) {
-      evidence[side].sums[METRIC_NAMES[at]!] = { units, w, wm, ww, wwm, wwmm };
-    }
+    for (const [at, name] of METRIC_NAMES.entries()) evidence[side].sums[name] = sums[at]!;
   }
   return evidence;
 }

@@ -1,7 +1,13 @@
 import type { ClickHouseClient } from '@clickhouse/client';
 import { GUARDRAILS } from '../canary/metrics.js';
 import type { Convention } from '../records/types.js';
-import { clusteredMean, MAX_UNIT_WEIGHT, noUnits, type UnitSums } from '../stats/clustered.js';
+import {
+  clusteredMean,
+  MAX_UNIT_WEIGHT,
+  noUnits,
+  UNIT_SUMS,
+  type UnitSums,
+} from '../stats/clustered.js';
 import { anyLook, difference, intervalOf } from '../stats/sequential.js';
 import { select } from '../warehouse/select.js';
 import { COHORT, type Cohort } from './cohort.js';
@@ -80,8 +86,7 @@ export async function gatherArms(
   const times = conventions.map(({ derived_at }) => derived_at);
   const rows = await select<UnitSums & { id: string; side: keyof Arms }>(
     client,
-    `SELECT id, side, count() AS units, sum(weight) AS w, sum(weight * m) AS wm,
-       sum(weight * weight) AS ww, sum(weight * weight * m) AS wwm, sum(pow(weight * m, 2)) AS wwmm
+    `SELECT id, side, ${UNIT_SUMS}
      FROM (
        SELECT id, if(has(${idsIn(SHOWN)}, id), 'shown', 'held_out') AS side,
          least(count(), ${MAX_UNIT_WEIGHT}) AS weight, avg(reward) AS m

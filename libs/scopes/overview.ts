@@ -6,7 +6,7 @@ import type { Policy } from '../config/config.js';
 import { standingOf, type Standing } from '../operating/standing.js';
 import type { Comparison } from '../records/types.js';
 import { liveOf, rootOf, type Cycle, type Release } from '../release/release.js';
-import { MAX_UNIT_WEIGHT, type UnitSums } from '../stats/clustered.js';
+import { MAX_UNIT_WEIGHT, UNIT_SUMS, type UnitSums } from '../stats/clustered.js';
 import { literal } from '../warehouse/literal.js';
 import { select } from '../warehouse/select.js';
 import { SLUG_LENGTH, OF_POLICY } from './names.js';
@@ -107,8 +107,7 @@ async function sumArms(client: ClickHouseClient, founded: Founded[]): Promise<Ar
   const { sql } = GUARDRAILS.reward;
   return select(
     client,
-    `SELECT policy, side, count() AS units, sum(weight) AS w, sum(weight * m) AS wm,
-       sum(weight * weight) AS ww, sum(weight * weight * m) AS wwm, sum(pow(weight * m, 2)) AS wwmm
+    `SELECT policy, side, ${UNIT_SUMS}
      FROM (
        SELECT policy, ${samples[0]!.arm} AS side, least(count(${sql}), ${MAX_UNIT_WEIGHT}) AS weight,
          avg(${sql}) AS m

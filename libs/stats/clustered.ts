@@ -18,6 +18,21 @@ export interface UnitSums {
 
 export const noUnits = (): UnitSums => ({ units: 0, w: 0, wm: 0, ww: 0, wwm: 0, wwmm: 0 });
 
+/** SQL for each sum, over rows that are units with a weight in the column `w` and a mean in `m`. */
+export const sumsOver = (w: string, m: string): Record<keyof UnitSums, string> => ({
+  units: `countIf(${w} > 0)`,
+  w: `sum(${w})`,
+  wm: `sum(${w} * ${m})`,
+  ww: `sum(${w} * ${w})`,
+  wwm: `sum(${w} * ${w} * ${m})`,
+  wwmm: `sum(pow(${w} * ${m}, 2))`,
+});
+
+/** A select list that gives `UnitSums`, over units with the columns `weight` and `m`. */
+export const UNIT_SUMS = Object.entries(sumsOver('weight', 'm'))
+  .map(([name, sql]) => `${sql} AS ${name}`)
+  .join(', ');
+
 /**
  * The weighted mean of at least two units, with an error that treats each unit as one draw. Units
  * that all agree do not show that no other could differ, so one more is supposed to, by `range`.
