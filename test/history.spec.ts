@@ -116,3 +116,22 @@ describe('a bad request is refused with its cause', () => {
     await expect(pipeline.client.explain('nope')).rejects.toThrow(/^there is no episode "nope"/);
   });
 });
+
+it('audit and cheats know a policy that has left the configuration, and refuse a slip', async () => {
+  const earlier = await runPipeline({ policies: { legacy: {} } });
+  await earlier.client.send([inference('a', { policy: 'legacy' })]);
+  await earlier.client.settle().finally(() => earlier.stop());
+  const later = await runPipeline({ data: earlier.data });
+  try {
+    for (const command of [['cheats'], ['audit', '--reward', 'agent']]) {
+      const ask = (policy: string) => onpolicy(...command, '--policy', policy, '--url', later.url);
+      expect(await ask('legacy')).toMatchObject({ code: 0, stderr: '' });
+      expect(await ask('legazy')).toMatchObject({
+        code: 1,
+        stderr: expect.stringContaining('did you mean "legacy"?'),
+      });
+    }
+  } finally {
+    await later.stop();
+  }
+});

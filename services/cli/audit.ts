@@ -2,12 +2,11 @@ import type { Command } from 'commander';
 import { audit, type Audit } from '../../libs/audit/audit.js';
 import { ENOUGH_EPISODES } from '../../libs/audit/evidence.js';
 import { DESCRIPTIONS } from '../../libs/audit/wording.js';
-import { InputError } from '../../libs/errors/errors.js';
-import { hintFor, quote } from '../../libs/errors/spelling.js';
+import { checkPolicy } from '../../libs/client/policies.js';
 import { definitionsOf } from '../../libs/history/requests.js';
+import { signed } from '../../libs/text/numbers.js';
 import { configOf } from './configured.js';
 import { subjectsOf, targetOf, tryingDefinitions, type DefinitionOptions } from './definitions.js';
-import { signed } from '../../libs/text/numbers.js';
 import { integer } from './options.js';
 import { print, printJson, printTable } from './terminal.js';
 import { NoPipeline, visit } from './visit.js';
@@ -29,11 +28,9 @@ async function auditsOf(options: AuditOptions): Promise<Audit[]> {
       for (const subject of subjects) {
         audits.push(...(await client.audit({ ...subject, episodes: options.episodes })));
       }
-      const { policy, config } = options;
-      if (policy === undefined || config !== undefined || audits[0]!.episodes > 0) return;
-      const names = (await client.status()).policies.map(({ name }) => name);
-      if (!names.includes(policy)) {
-        throw new InputError(`${quote(policy)} is not a policy; ${hintFor(policy, names)}`);
+      // A configuration may bring a policy that is new. Any other with no episodes may be a slip.
+      if (options.config === undefined && audits[0]!.episodes === 0) {
+        await checkPolicy(client, options.policy);
       }
     });
     return audits;

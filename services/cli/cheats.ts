@@ -1,7 +1,6 @@
 import type { Command } from 'commander';
 import { reportCheats, type CheatReport, type Selection } from '../../libs/cheating/report.js';
-import { InputError } from '../../libs/errors/errors.js';
-import { hintFor, quote } from '../../libs/errors/spelling.js';
+import { checkPolicy } from '../../libs/client/policies.js';
 import { moment, visiting } from './options.js';
 import { print, printJson, printTable } from './terminal.js';
 import { visit, type Target } from './visit.js';
@@ -17,13 +16,8 @@ function run({
   ...target
 }: Target & Selection & { json?: boolean }): Promise<void> {
   return visit(target, 'read', async ({ client }) => {
+    await checkPolicy(client, policy);
     const report = await reportCheats(client, { policy, since });
-    if (policy !== undefined && report.checkpoints.length === 0) {
-      const names = (await client.status()).policies.map(({ name }) => name);
-      if (!names.includes(policy)) {
-        throw new InputError(`${quote(policy)} is not a policy; ${hintFor(policy, names)}`);
-      }
-    }
     if (json) printJson(report);
     else show(report);
   });
