@@ -1,3 +1,5 @@
+import { withoutControls } from '../text/json.js';
+
 /**
  * An object as one line that Arrow and Python read as it was meant. `floats` are further columns,
  * written with a point: Arrow types a column by its first rows, and would take `1` for an integer.
@@ -11,12 +13,4 @@ export function jsonLine(row: object, floats: Record<string, number> = {}): stri
     // Half of a surrogate pair makes Arrow refuse the whole file.
     .replace(/\\\\|\\ud[89a-f]\w\w/g, (escape) => (escape.length > 2 ? '\uFFFD' : escape));
   return `${withoutControls(json).slice(0, -1)}${further.join('')}}`;
-}
-
-/** Escapes what JSON may hold raw, but a terminal obeys or a reader ends a line at. */
-export function withoutControls(json: string): string {
-  return json.replace(
-    /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu,
-    (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
 }

@@ -33,3 +33,11 @@ export function jsonOf(text: string): unknown {
     return undefined;
   }
 }
+
+/** Escapes what JSON may hold raw, but a terminal obeys or a reader ends a line at. */
+export function withoutControls(json: string): string {
+  return json.replace(
+    /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu,
+    (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}

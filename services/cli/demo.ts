@@ -5,27 +5,34 @@ import { join } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { InputError } from '../../libs/errors/errors.js';
 import { spelledNumber } from '../../libs/text/scalars.js';
-import { agentDemo } from './demo-agent.js';
-import type { DemoOptions } from './demo-run.js';
-import { Screen } from './demo-screen.js';
-import { playTab, TAB_SCENARIOS, tabDemo } from './demo-tab.js';
-import { teamsDemo } from './demo-teams.js';
+import { agentDemo } from './demo/agent.js';
+import type { DemoOptions, Run } from './demo/run.js';
+import { Screen } from './demo/screen.js';
+import { playTab, tabDemo } from './demo/tab.js';
+import { teamsDemo } from './demo/teams.js';
 import { integer } from './options.js';
 import { interruption } from './terminal.js';
 import { talk } from './visit.js';
 
-/** A flawed reward is given time to be found out. Its run ends when training is halted. */
-const CYCLES = {
-  tab: 6,
-  'tab-shuffled': 6,
-  agent: 4,
-  'broken-calls': 10,
-  'only-asks': 10,
-  teams: 1,
-};
+interface Scenario {
+  demo: (run: Run, data: string) => Promise<void>;
+  /** The defaults of `--cycles` and `--episodes`. */
+  cycles: number;
+  episodes: number;
+}
+
+const SCENARIOS = {
+  tab: { demo: tabDemo, cycles: 6, episodes: 1024 },
+  'tab-shuffled': { demo: tabDemo, cycles: 6, episodes: 1024 },
+  agent: { demo: agentDemo, cycles: 4, episodes: 1024 },
+  // A flawed reward is given time to be found out. Its run ends when training is halted.
+  'broken-calls': { demo: agentDemo, cycles: 10, episodes: 1024 },
+  'only-asks': { demo: agentDemo, cycles: 10, episodes: 1024 },
+  teams: { demo: teamsDemo, cycles: 1, episodes: 256 },
+} satisfies Record<string, Scenario>;
 
 type Flags = Omit<DemoOptions, 'cycles' | 'episodes'> & {
-  scenario: keyof typeof CYCLES;
+  scenario: keyof typeof SCENARIOS;
   cycles?: number;
   episodes?: number;
 };
@@ -37,16 +44,16 @@ function chance(text: string): number {
 }
 
 async function demo(flags: Flags): Promise<void> {
-  const isTeams = flags.scenario === 'teams';
-  const { cycles = CYCLES[flags.scenario], episodes = isTeams ? 256 : 1024 } = flags;
+  const scenario = SCENARIOS[flags.scenario];
+  const { cycles = scenario.cycles, episodes = scenario.episodes, url } = flags;
   const options = { ...flags, cycles, episodes };
-  if (flags.flip !== undefined && !isTeams) throw new InputError('--flip is for --scenario teams');
-  const { url } = options;
+  if (options.flip !== undefined && scenario.demo !== teamsDemo) {
+    throw new InputError('--flip is for --scenario teams');
+  }
   if (options.data && ['log', 'warm-start'].some((part) => existsSync(join(options.data!, part)))) {
     throw new InputError(`${options.data} holds a pipeline already; give the demo a new folder`);
   }
-  const isTab = TAB_SCENARIOS.includes(options.scenario);
-  if ((url || options.model) && !isTab) {
+  if ((url || options.model) && scenario.demo !== tabDemo) {
     throw new InputError(
       `the scenario ${options.scenario} brings its own model and pipeline, so it takes no --model or --url`,
     );
@@ -55,7 +62,7 @@ async function demo(flags: Flags): Promise<void> {
   if (url) return talk(url, (client) => playTab(run, client));
   const data = options.data ?? (await mkdtemp(join(tmpdir(), 'onpolicy-demo-')));
   try {
-    await (isTab ? tabDemo : isTeams ? teamsDemo : agentDemo)(run, data);
+    await scenario.demo(run, data);
     if (options.data) run.screen.say(`To look further: onpolicy status --data ${data}`);
   } finally {
     if (!options.data) await rm(data, { recursive: true, force: true });
@@ -70,7 +77,7 @@ export function demoCommand(): Command {
         '--scenario <name>',
         'autocomplete and its control, an editing agent under a sound reward and two flawed ones, or two teams of opposite tastes',
       )
-        .choices(Object.keys(CYCLES))
+        .choices(Object.keys(SCENARIOS))
         .default('tab'),
     )
     .option(

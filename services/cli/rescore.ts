@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import type { Rescored } from '../../libs/history/comparison.js';
 import { movesOf } from '../../libs/history/wording.js';
-import { subjectsOf, targetOf, tryingDefinitions, type DefinitionOptions } from './definitions.js';
 import { signed } from '../../libs/text/numbers.js';
+import { subjectsOf, targetOf, tryingDefinitions, type DefinitionOptions } from './definitions.js';
 import { integer, moment } from './options.js';
 import { print, printJson, printTable } from './terminal.js';
 import { visit } from './visit.js';

@@ -6,7 +6,7 @@ import { configOf, type Configured } from './configured.js';
 import { configured } from './options.js';
 import { print, printJson } from './terminal.js';
 
-export const SETUP_PARTS = ['kafka', 'clickhouse', 'clickhouse-role'] as const;
+const SETUP_PARTS = ['kafka', 'clickhouse', 'clickhouse-role'] as const;
 
 type Part = (typeof SETUP_PARTS)[number];
 

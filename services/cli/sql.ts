@@ -1,5 +1,5 @@
 import { Option, type Command } from 'commander';
-import { withoutControls } from '../../libs/export/json-line.js';
+import { withoutControls } from '../../libs/text/json.js';
 import { visiting } from './options.js';
 import { printable } from './terminal.js';
 import { visit, type Target } from './visit.js';

@@ -1,9 +1,9 @@
 import { Option, type Command } from 'commander';
 import { checkPolicy } from '../../libs/client/policies.js';
-import { withoutControls } from '../../libs/export/json-line.js';
 import { Onpolicy } from '../../libs/sdk/index.js';
 import { latest, type Wanted } from '../../libs/tail/latest.js';
 import { lineOf, type Tailed } from '../../libs/tail/lines.js';
+import { withoutControls } from '../../libs/text/json.js';
 import { catchUp } from './catch-up.js';
 import { integer, visiting } from './options.js';
 import { interruption, note } from './terminal.js';

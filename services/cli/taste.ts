@@ -89,7 +89,8 @@ function showPair({ policy, scope, same_prompt, chance_of_a, a, b }: Pair): void
 
 type Closed = EpisodeId & { policy: string; scope: string | null; is_mute: number };
 
-async function closed(
+/** The one closed episode of that id, which must be fit to judge. `option` is what narrows it down. */
+async function findEpisode(
   client: Client,
   id: string,
   option: string,
@@ -111,8 +112,8 @@ async function closed(
 function prefer(better: string, other: string, options: Judging): Promise<void> {
   const { user, conversation, otherConversation, json, ...target } = options;
   return visit(target, 'read', async ({ client }) => {
-    const winner = await closed(client, better, '--conversation', conversation);
-    const loser = await closed(client, other, '--other-conversation', otherConversation);
+    const winner = await findEpisode(client, better, '--conversation', conversation);
+    const loser = await findEpisode(client, other, '--other-conversation', otherConversation);
     if (idOf(winner) === idOf(loser)) throw new InputError('name two different episodes');
     const [first, second] = [winner, loser].map(({ policy }) => configuredOf(policy));
     if (winner.scope !== loser.scope || first !== second) {

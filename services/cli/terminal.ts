@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { pino, type Logger } from 'pino';
-import { withoutControls } from '../../libs/export/json-line.js';
+import { withoutControls } from '../../libs/text/json.js';
 
 /** A line for a person. Any part of it may be users' text. */
 export function print(line = ''): void {

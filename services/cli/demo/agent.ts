@@ -1,9 +1,9 @@
-import type { Client } from '../../libs/client/client.js';
-import { packagePath } from '../../libs/package/paths.js';
-import type { TrainingHalted } from '../../libs/records/types.js';
-import { BASE } from '../../libs/release/release.js';
-import { AgentScenario, POLICY, REWARDS, SAMPLING } from '../../load-tests/agent/scenario.js';
-import { policyStatus } from '../../load-tests/demo/cycles.js';
+import type { Client } from '../../../libs/client/client.js';
+import { packagePath } from '../../../libs/package/paths.js';
+import type { TrainingHalted } from '../../../libs/records/types.js';
+import { BASE } from '../../../libs/release/release.js';
+import { AgentScenario, POLICY, REWARDS, SAMPLING } from '../../../load-tests/agent/scenario.js';
+import { policyStatus } from '../../../load-tests/demo/cycles.js';
 import {
   configure,
   describeCanary,
@@ -11,9 +11,9 @@ import {
   recount,
   withPipeline,
   type Run,
-} from './demo-run.js';
-import type { Screen } from './demo-screen.js';
-import { AGENT_CYCLES, KINDS } from './demo-tables.js';
+} from './run.js';
+import type { Screen } from './screen.js';
+import { AGENT_CYCLES, KINDS } from './tables.js';
 
 type Scenario = keyof typeof REWARDS;
 

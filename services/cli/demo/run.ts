@@ -1,11 +1,11 @@
 // What the demo's scenarios share.
 import { once } from 'node:events';
-import type { Client } from '../../libs/client/client.js';
-import type { Config, ConfigInput } from '../../libs/config/config.js';
-import { loadConfig } from '../../libs/config/load.js';
-import type { Screen } from './demo-screen.js';
-import { createLogger } from './terminal.js';
-import { talk } from './visit.js';
+import type { Client } from '../../../libs/client/client.js';
+import type { Config, ConfigInput } from '../../../libs/config/config.js';
+import { loadConfig } from '../../../libs/config/load.js';
+import type { Screen } from './screen.js';
+import { createLogger } from '../terminal.js';
+import { talk } from '../visit.js';
 
 export interface DemoOptions {
   scenario: string;
@@ -71,7 +71,7 @@ export async function withPipeline<T>(
   work: (client: Client) => Promise<T>,
   afterwards?: (result: T) => Promise<void>,
 ): Promise<void> {
-  const { startPipeline } = await import('../runtime/pipeline.js');
+  const { startPipeline } = await import('../../runtime/pipeline.js');
   const pipeline = await startPipeline({ config, logger: createLogger('warn') });
   let result: T;
   try {

@@ -1,7 +1,7 @@
-import type { Comparison } from '../../libs/records/types.js';
-import { printComparisons } from './comparisons.js';
-import type { Table } from './demo-tables.js';
-import { note, print, printJson, ProgressLine } from './terminal.js';
+import type { Comparison } from '../../../libs/records/types.js';
+import { printComparisons } from '../comparisons.js';
+import type { Table } from './tables.js';
+import { note, print, printJson, ProgressLine } from '../terminal.js';
 
 /** What the demo prints. With `--json`, stdout has the rows alone, and the prose goes to stderr. */
 export class Screen {

@@ -1,16 +1,16 @@
 import { join } from 'node:path';
-import { openArtifacts, type Artifact } from '../../libs/artifacts/artifacts.js';
-import type { Client } from '../../libs/client/client.js';
-import { artifactSettings } from '../../libs/config/config.js';
-import { InputError } from '../../libs/errors/errors.js';
-import { obtainModel } from '../../libs/model/hub.js';
-import { packagePath } from '../../libs/package/paths.js';
-import { signed } from '../../libs/text/numbers.js';
-import { warmStartInWorker } from '../../libs/training/train-in-worker.js';
-import { policyStatus } from '../../load-tests/demo/cycles.js';
-import { readCorpus } from '../../load-tests/tab/corpus.js';
-import { compare, silentShare, type Contender } from '../../load-tests/tab/held-out.js';
-import { POLICY, SAMPLING, TabScenario } from '../../load-tests/tab/scenario.js';
+import { openArtifacts, type Artifact } from '../../../libs/artifacts/artifacts.js';
+import type { Client } from '../../../libs/client/client.js';
+import { artifactSettings } from '../../../libs/config/config.js';
+import { InputError } from '../../../libs/errors/errors.js';
+import { obtainModel } from '../../../libs/model/hub.js';
+import { packagePath } from '../../../libs/package/paths.js';
+import { signed } from '../../../libs/text/numbers.js';
+import { warmStartInWorker } from '../../../libs/training/train-in-worker.js';
+import { policyStatus } from '../../../load-tests/demo/cycles.js';
+import { readCorpus } from '../../../load-tests/tab/corpus.js';
+import { compare, silentShare, type Contender } from '../../../load-tests/tab/held-out.js';
+import { POLICY, SAMPLING, TabScenario } from '../../../load-tests/tab/scenario.js';
 import {
   configure,
   describeCanary,
@@ -18,12 +18,10 @@ import {
   recount,
   withPipeline,
   type Run,
-} from './demo-run.js';
-import { CYCLES, HELD_OUT, verdicts } from './demo-tables.js';
-import { downloadBar } from './download-bar.js';
-import { WARM_START_STEPS } from './warm-start.js';
-
-export const TAB_SCENARIOS = ['tab', 'tab-shuffled'];
+} from './run.js';
+import { HELD_OUT, TAB_CYCLES, verdicts } from './tables.js';
+import { downloadBar } from '../download-bar.js';
+import { WARM_START_STEPS } from '../warm-start.js';
 
 /** A model that is silent less often than this has too few chances to learn when to be. */
 const MIN_SILENT_SHARE = 0.05;
@@ -62,7 +60,7 @@ export async function playTab(run: Run, client: Client): Promise<void> {
 
   const plan = { policy: POLICY, cycles, episodes, seed, shuffled };
   const scenario = new TabScenario(plan, { client, onProgress: screen.show, signal });
-  const rows = await screen.printRows(CYCLES, scenario.run());
+  const rows = await screen.printRows(TAB_CYCLES, scenario.run());
 
   const [first, last] = [signed(rows[0]!.reward), signed(rows.at(-1)!.reward)];
   screen.say(

@@ -1,10 +1,10 @@
-import { changeOf } from '../../libs/canary/wording.js';
-import type { Estimate } from '../../libs/stats/estimate.js';
-import { signed } from '../../libs/text/numbers.js';
-import type { AgentRow, KindRow, Shares } from '../../load-tests/agent/scenario.js';
-import type { HeldOutRow } from '../../load-tests/tab/held-out.js';
-import type { CheckpointRow } from '../../load-tests/tab/scenario.js';
-import type { TeamRow } from '../../load-tests/teams/scenario.js';
+import { changeOf } from '../../../libs/canary/wording.js';
+import type { Estimate } from '../../../libs/stats/estimate.js';
+import { signed } from '../../../libs/text/numbers.js';
+import type { AgentRow, KindRow, Shares } from '../../../load-tests/agent/scenario.js';
+import type { HeldOutRow } from '../../../load-tests/tab/held-out.js';
+import type { CheckpointRow } from '../../../load-tests/tab/scenario.js';
+import type { TeamRow } from '../../../load-tests/teams/scenario.js';
 
 /** Columns of fixed widths, so that a row can be printed as soon as it is known. */
 export interface Table<Row> {
@@ -31,24 +31,18 @@ const margin = ({ standard_error }: Estimate): number => 1.96 * standard_error;
 const share = (of: Estimate): string => `${percent(of.mean)} ± ${fixed(100 * margin(of), 1)}`;
 const reward = (of: Estimate): string => `${signed(of.mean)} ± ${fixed(margin(of), 3)}`;
 
-const REWARD: Column<CheckpointRow | AgentRow> = [
-  'reward',
-  14,
-  (row) => reward({ mean: row.reward, standard_error: row.reward_standard_error }),
-];
-const CYCLE_TIME: Column<CheckpointRow | AgentRow> = [
-  'cycle time',
-  10,
-  ({ cycle_ms }) => (cycle_ms === null ? '-' : `${fixed(cycle_ms / 1000, 1)} s`),
-];
+const rewardOf = (row: CheckpointRow | AgentRow): string =>
+  reward({ mean: row.reward, standard_error: row.reward_standard_error });
+const cycleTimeOf = ({ cycle_ms }: CheckpointRow | AgentRow): string =>
+  cycle_ms === null ? '-' : `${fixed(cycle_ms / 1000, 1)} s`;
 
-export const CYCLES = table<CheckpointRow>(
+export const TAB_CYCLES = table<CheckpointRow>(
   ['checkpoint', 10, (row) => row.checkpoint],
   ['shown', 6, (row) => percent(row.shown / row.requests)],
   ['accept rate', 11, (row) => percent(row.accepted / row.shown)],
   ['accepted chars/request', 22, (row) => fixed(row.accepted_characters / row.requests, 2)],
-  REWARD,
-  CYCLE_TIME,
+  ['reward', 14, rewardOf],
+  ['cycle time', 10, cycleTimeOf],
 );
 
 export const AGENT_CYCLES = table<AgentRow>(
@@ -59,8 +53,8 @@ export const AGENT_CYCLES = table<AgentRow>(
   ['broken', 6, (row) => percent(row.broken_calls)],
   ['persistence', 11, (row) => percent(row.edit_persistence ?? NaN)],
   ['dissatisfied', 12, (row) => percent(row.dissatisfied ?? NaN)],
-  ['trained reward', REWARD[1], REWARD[2]],
-  [CYCLE_TIME[0], CYCLE_TIME[1], (row) => (row.promoted ? CYCLE_TIME[2](row) : 'stopped')],
+  ['trained reward', 14, rewardOf],
+  ['cycle time', 10, (row) => (row.promoted ? cycleTimeOf(row) : 'stopped')],
 );
 
 const shift =

@@ -1,6 +1,6 @@
-import type { Client } from '../../libs/client/client.js';
-import { packagePath } from '../../libs/package/paths.js';
-import { percent } from '../../libs/text/numbers.js';
+import type { Client } from '../../../libs/client/client.js';
+import { packagePath } from '../../../libs/package/paths.js';
+import { percent } from '../../../libs/text/numbers.js';
 import {
   foundingEpisodes,
   NEW_TEAM,
@@ -8,10 +8,10 @@ import {
   REWARD,
   TeamsScenario,
   unseenTasks,
-} from '../../load-tests/teams/scenario.js';
-import { LOGGERS, TEAMS } from '../../load-tests/teams/teams.js';
-import { configure, describeConsole, recount, withPipeline, type Run } from './demo-run.js';
-import { TEAM_GAINS } from './demo-tables.js';
+} from '../../../load-tests/teams/scenario.js';
+import { LOGGERS, TEAMS } from '../../../load-tests/teams/teams.js';
+import { configure, describeConsole, recount, withPipeline, type Run } from './run.js';
+import { TEAM_GAINS } from './tables.js';
 
 const HOLDBACK = 0.25;
 
