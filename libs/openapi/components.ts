@@ -1,4 +1,4 @@
-import { schemaNamed, schemas } from '../records/schemas.js';
+import { isReleaseEvent, schemaNamed, schemas } from '../records/schemas.js';
 import { ARMS } from '../release/assignment.js';
 import { SERVED } from '../streams/served.js';
 import { componentName, recordShape, structure, unionShape } from './avro.js';
@@ -27,12 +27,14 @@ const split = {
   ),
 };
 
+const releaseEvents = schemas.filter(isReleaseEvent);
+
 /** The shapes that have a name. Those of events and records come from `schemas/`. */
 export const COMPONENTS: Record<string, Shape> = {
   Event: unionShape(on('usage')),
-  CheckpointEvent: unionShape(on('checkpoints')),
+  CheckpointEvent: unionShape(releaseEvents),
   ...Object.fromEntries(
-    [...on('usage'), ...on('rewards'), ...on('checkpoints')].map((schema) => [
+    [...on('usage'), ...on('rewards'), ...releaseEvents].map((schema) => [
       componentName(schema),
       recordShape(schema, schema.topic === 'usage' ? 'sent' : 'given'),
     ]),

@@ -50,6 +50,10 @@ export interface Schema extends AvroRecord {
 export const topicsOf = ({ topic, also_on }: Schema): string[] =>
   also_on ? [topic, also_on] : [topic];
 
+/** Tombstones share their topic only because it is kept for ever. */
+export const isReleaseEvent = ({ topic, name }: Schema): boolean =>
+  topic === 'checkpoints' && name !== 'tombstone';
+
 /** One line for each version that may lie on somebody's log. Lines are only ever added. */
 export const RELEASED_FILE = packagePath('schemas', 'released.jsonl');
 

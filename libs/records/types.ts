@@ -25,7 +25,8 @@ export interface Topics {
     | LineageStarted
     | CoverageChanged
     | PeriodExcluded
-    | ScopeFounded;
+    | ScopeFounded
+    | Tombstone;
   'dead-letters': DeadLetter;
 }
 
@@ -815,6 +816,32 @@ export interface ScopeFounded {
   /** On the log's clock. */
   at: number;
   reason: string;
+}
+
+export interface ForgottenBatch {
+  policy: string;
+  batch_id: string;
+  /** Those of the subject. */
+  episodes: number;
+}
+
+/** A user, scope or conversation was forgotten. It is no release event, and names nobody but by a hash. */
+export interface Tombstone {
+  type: 'tombstone';
+  /** Empty, so that a reader of the topic who picks out a policy passes it over. */
+  policy: string;
+  /** Says only which kind of subject it was. */
+  reason: string;
+  /** The first 32 hex digits of the SHA-256 of `user:ID`, `scope:NAME` or `conversation:ID`. */
+  subject: string;
+  /** With `subject`, it joins the tombstones of one forgetting. The first lists nothing. */
+  requested_at: number;
+  /** When it was written, on the log's clock. */
+  at: number;
+  /** As `subject`, of each `conversation:ID`, `convention:ID` and `taste:POLICY` that goes with it. */
+  hashes: string[];
+  /** The batches that held its episodes. */
+  batches: ForgottenBatch[];
 }
 
 /** A record that could not be read. */

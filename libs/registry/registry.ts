@@ -28,9 +28,13 @@ const FEATURES: Partial<Record<string, keyof Policy>> = {
   taste_model: 'taste',
 };
 
-/** A feature's are left out until it is on, so that a user who may only read still starts without them. */
+/**
+ * A feature's are left out until it is on, so that a user who may only read still starts without them.
+ * A tombstone's is registered when the first is written.
+ */
 export function schemasInUse({ policies }: Config): readonly Schema[] {
   return schemas.filter(({ name }) => {
+    if (name === 'tombstone') return false;
     const feature = FEATURES[name];
     return !feature || [...policies.values()].some((policy) => policy[feature]);
   });

@@ -4,7 +4,11 @@ import type { Translator } from './translator.js';
 /** A log that holds a registry's ids, and shows the process the built-in ones. */
 export function translatedLog(log: Log, translator: Translator): Log {
   return {
-    append: async (messages) => log.append(translator.toRegistry(messages)),
+    async append(messages) {
+      // An append that waits for nothing keeps its place among the others.
+      if (messages.some(({ topic }) => topic === 'checkpoints')) await translator.admit(messages);
+      return log.append(translator.toRegistry(messages));
+    },
     read: async (...place) => translator.fromRegistry(await log.read(...place)),
     consume: (consumer, signal, work) =>
       log.consume(consumer, signal, (claim) => work(translatedClaim(claim, translator))),

@@ -3,7 +3,7 @@ import { describeError } from '../errors/errors.js';
 import type { Entry, Message } from '../log/log.js';
 import { encode, type AnyRecord } from '../records/codec.js';
 import { readerOf, typeOf } from '../records/reader.js';
-import { schemas } from '../records/schemas.js';
+import { schemas, type Schema } from '../records/schemas.js';
 import { bodyOf, frame, schemaIdOf } from '../records/wire.js';
 import type { RegistryClient } from './client.js';
 import { subjectOf } from './subjects.js';
@@ -22,8 +22,17 @@ export class Translator {
     private readonly ids: Record<string, number>,
   ) {
     for (const schema of schemas.filter(({ name }) => name in ids)) {
-      this.outward.set(schema.schema_id, ids[schema.name]!);
-      this.inward.set(ids[schema.name]!, (body) => frame(schema.schema_id, body));
+      this.link(schema, ids[schema.name]!);
+    }
+  }
+
+  /** Registers the messages' schemas that the start left out. */
+  async admit(messages: Message[]): Promise<void> {
+    for (const { value } of messages) {
+      const id = schemaIdOf(value) ?? -1;
+      const schema = this.outward.has(id) ? undefined : schemas.find((s) => s.schema_id === id);
+      if (!schema) continue;
+      this.link(schema, (await this.client.lookUp(schema)) ?? (await this.client.register(schema)));
     }
   }
 
@@ -50,6 +59,11 @@ export class Translator {
       const id = schemaIdOf(entry.value);
       return id === undefined ? entry : convert(entry, unresolved.get(id) ?? this.inward.get(id)!);
     });
+  }
+
+  private link({ schema_id }: Schema, id: number): void {
+    this.outward.set(schema_id, id);
+    this.inward.set(id, (body) => frame(schema_id, body));
   }
 
   /** A proxy with nothing behind it, or a registry that lost its data, knows no id at all. */

@@ -12,7 +12,7 @@ import type {
   TrainingHalted,
 } from '../records/types.js';
 
-export type ReleaseEvent = Topics['checkpoints'];
+export type ReleaseEvent = Exclude<Topics['checkpoints'], { type: 'tombstone' }>;
 
 /** The checkpoint that every lineage starts from: the model with no adapter. */
 export const BASE = 'base';

@@ -21,6 +21,7 @@ export class Releases {
 
   constructor(log: Log) {
     this.follower = new Follower(log, 'checkpoints', 0, 0, (event) => {
+      if (event.type === 'tombstone') return;
       const before = this.of(event.policy);
       const after = evolve(before, event);
       this.states.set(event.policy, after);

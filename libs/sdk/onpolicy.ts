@@ -17,7 +17,7 @@ import {
   type SubscriptionOptions,
 } from './subscription.js';
 
-export type CheckpointEvent = Topics['checkpoints'];
+export type CheckpointEvent = Exclude<Topics['checkpoints'], { type: 'tombstone' }>;
 
 export interface FlushOptions {
   /** Default: the client's `flushTimeoutMs`. */

@@ -95,10 +95,10 @@ async function fill<S extends Stream>(
   return { items, cursor, more: ends.size > 0 };
 }
 
-/** What is unreadable is left out: the warehouse reports it as a dead letter. */
+/** What is unreadable is left out: the warehouse reports it as a dead letter. A tombstone is no event. */
 function recordOf<S extends Stream>(stream: S, entry: Entry): Topics[S] | null {
   const record = readOrDeadLetter(stream, entry, (bytes) => decode(stream, bytes));
-  return record.type === 'dead_letter' ? null : record;
+  return record.type === 'dead_letter' || record.type === 'tombstone' ? null : record;
 }
 
 function fromLog<T>(call: () => Promise<T>): Promise<T> {

@@ -1,7 +1,8 @@
-import type { Reward, Topics } from '../records/types.js';
+import type { Reward } from '../records/types.js';
+import type { ReleaseEvent } from '../release/release.js';
 import { signed } from '../text/numbers.js';
 
-export type Tailed = Reward | Topics['checkpoints'];
+export type Tailed = Reward | ReleaseEvent;
 
 const LONGEST_FIELD = 200;
 
@@ -29,7 +30,7 @@ function rewardFields(reward: Reward): string[] {
   ];
 }
 
-function eventFields(event: Topics['checkpoints']): string[] {
+function eventFields(event: ReleaseEvent): string[] {
   if (event.type === 'batch_sealed') {
     const { type, batch_id, episodes, mean_reward } = event;
     return [type, batch_id, `${episodes} episodes, mean ${signed(mean_reward, 2)}`];

@@ -39,6 +39,8 @@ export function destinationOf(record: AnyRecord | PackedInference): Container | 
       return ['raw_placements', record];
     case 'hint':
       return ['raw_hints', record];
+    case 'tombstone':
+      return ['raw_tombstones', record];
     case 'dead_letter': {
       const { bytes, ...rest } = record;
       return ['raw_dead_letters', { ...rest, bytes_base64: bytes.toString('base64') }];

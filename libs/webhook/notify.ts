@@ -35,7 +35,8 @@ export async function notify(claim: Claim, notifying: Notifying): Promise<void> 
     for (const entry of await claim.poll(POLL_MS)) {
       if (entry.offset < start) continue;
       const event = readOrDeadLetter('checkpoints', entry, (bytes) => decode('checkpoints', bytes));
-      if (event.type !== 'dead_letter' && notifying.settings.events.includes(event.type)) {
+      const isEvent = event.type !== 'dead_letter' && event.type !== 'tombstone';
+      if (isEvent && notifying.settings.events.includes(event.type)) {
         await deliver(event, entry, notifying, claim.signal);
       }
       await claim.commit({ offset: entry.offset + 1 });

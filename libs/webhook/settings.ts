@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { duration } from '../config/duration.js';
-import { schemas } from '../records/schemas.js';
+import { isReleaseEvent, schemas } from '../records/schemas.js';
 
-const TYPES = schemas.filter(({ topic }) => topic === 'checkpoints').map(({ name }) => name);
+const TYPES = schemas.filter(isReleaseEvent).map(({ name }) => name);
 
 /** An address that is told of release events. It may itself be a secret, as Slack's is. */
 export const webhookSettings = z.strictObject({

@@ -81,7 +81,7 @@ export class OperatorsController {
     const deadline = performance.now() + waitMs;
     const events: ReleaseEvent[] = [];
     const since = new Follower(this.log, 'checkpoints', 0, offset, (event) => {
-      if (event.policy === request.policy) events.push(event);
+      if (event.type !== 'tombstone' && event.policy === request.policy) events.push(event);
     });
     try {
       while (isPending(this.releases.of(request.policy), request)) {
