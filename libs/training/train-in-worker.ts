@@ -3,8 +3,6 @@ import type { TrainingJob, TrainingReport } from './job.js';
 import type { WarmStartJob } from './warm-start.js';
 import type { TrainingMethods } from './worker.js';
 
-export type { TrainingJob, TrainingReport };
-
 const TRAINING = { name: 'training', entry: 'libs/training/worker.js' };
 
 export function trainInWorker(job: TrainingJob, signal: AbortSignal): Promise<TrainingReport> {

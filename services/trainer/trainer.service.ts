@@ -1,34 +1,37 @@
-import { mkdir, rm } from 'node:fs/promises';
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Inject, Injectable, type OnApplicationBootstrap, type OnModuleInit } from '@nestjs/common';
 import type { Logger } from 'pino';
 import { Artifacts } from '../../libs/artifacts/artifacts.js';
 import { artifactSettings, type Config, type Policy } from '../../libs/config/config.js';
-import { describeError, InputError } from '../../libs/errors/errors.js';
+import { InputError } from '../../libs/errors/errors.js';
 import { findTeacher } from '../../libs/hints/teacher.js';
 import { identifyModel } from '../../libs/model/identity.js';
+import { Turnstile } from '../../libs/processes/turnstile.js';
 import type { BatchSealed, CheckpointPublished } from '../../libs/records/types.js';
 import { namesOf, type Release, type ReleaseEvent } from '../../libs/release/release.js';
 import { Releases } from '../../libs/release/releases.js';
 import { ACTIVE_MODES } from '../../libs/release/settings.js';
 import { configuredOf } from '../../libs/scopes/names.js';
-import {
-  trainInWorker,
-  type TrainingJob,
-  type TrainingReport,
-} from '../../libs/training/train-in-worker.js';
+import { trainWithRetries } from '../../libs/training/retries.js';
 import { Leadership } from '../runtime/leadership.js';
 import { CONFIG, LOGGER } from '../runtime/tokens.js';
 
-/** A killed process deserves another try. A batch that keeps killing it must not hold up the next. */
-const ATTEMPTS = 3;
 const POLL_MS = 1000;
+
+interface Run {
+  modelDir: string;
+  policy: Policy;
+  release: Release;
+  batch: BatchSealed;
+  signal: AbortSignal;
+}
 
 /** Answers each sealed batch once. Until that answer is on the log, a restart takes it up again. */
 @Injectable()
 export class TrainerService implements OnModuleInit, OnApplicationBootstrap {
   /** Policies take turns, so that memory holds one training run. */
-  private turn: Promise<unknown> = Promise.resolve();
+  private readonly turns = new Turnstile(1);
   /** The folder of each policy's `hints.teacher`. */
   private readonly teachers = new Map<string, string>();
 
@@ -73,10 +76,8 @@ export class TrainerService implements OnModuleInit, OnApplicationBootstrap {
           () => undefined,
         );
         const run = { modelDir, policy, release, batch, signal: until };
-        const answer = this.turn.then(() => this.answer(run));
-        this.turn = answer.catch(() => undefined);
         try {
-          await append([await answer]);
+          await append([await this.turns.run(() => this.answer(run))]);
         } catch (error) {
           if (!moot.signal.aborted) throw error;
         } finally {
@@ -160,26 +161,4 @@ export class TrainerService implements OnModuleInit, OnApplicationBootstrap {
       ),
     };
   }
-}
-
-/** Throws an `InputError` once the batch is taken to be at fault. */
-async function trainWithRetries(job: TrainingJob, signal: AbortSignal): Promise<TrainingReport> {
-  for (let attempt = 1; ; attempt++) {
-    await rm(job.outDir, { recursive: true, force: true });
-    await mkdir(job.outDir);
-    try {
-      return await trainInWorker(job, signal);
-    } catch (error) {
-      if (signal.aborted || error instanceof InputError) throw error;
-      if (attempt === ATTEMPTS) throw new InputError(`${describeError(error)}, ${attempt} times`);
-    }
-  }
-}
-
-interface Run {
-  modelDir: string;
-  policy: Policy;
-  release: Release;
-  batch: BatchSealed;
-  signal: AbortSignal;
 }
