@@ -1,17 +1,14 @@
-import { readFile } from 'node:fs/promises';
+import { randomUUID } from 'node:crypto';
+import { readFile, rename, rm, writeFile } from 'node:fs/promises';
 import type { z } from 'zod';
 import { describeError, errorCode, InputError } from '../errors/errors.js';
-
-export function isMissing(error: unknown): boolean {
-  return ['ENOENT', 'ENOTDIR'].includes(errorCode(error) ?? '');
-}
 
 /** What `reading` gives, or undefined when its file does not exist. */
 export async function optional<T>(reading: Promise<T>): Promise<T | undefined> {
   try {
     return await reading;
   } catch (error) {
-    if (isMissing(error)) return undefined;
+    if (['ENOENT', 'ENOTDIR'].includes(errorCode(error) ?? '')) return undefined;
     throw error;
   }
 }
@@ -44,4 +41,15 @@ export function parseJson<T>(path: string, text: string, schema: z.ZodType<T>): 
 
 export async function readJson<T>(path: string, schema: z.ZodType<T>): Promise<T> {
   return parseJson(path, await readFile(path, 'utf8'), schema);
+}
+
+/** Writes a file so that a reader, or a crash, finds the old content or the whole new one. */
+export async function replaceFile(path: string, content: string | Uint8Array): Promise<void> {
+  const draft = `${path}.${randomUUID()}.new`;
+  try {
+    await writeFile(draft, content, { flush: true });
+    await rename(draft, path);
+  } finally {
+    await rm(draft, { force: true });
+  }
 }

@@ -1,7 +1,7 @@
-import { randomUUID } from 'node:crypto';
-import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
+import { mkdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { deserialize, serialize } from 'node:v8';
+import { replaceFile } from '../model/files.js';
 import type { TrainingJob } from './job.js';
 import type { Progress } from './update.js';
 
@@ -31,9 +31,7 @@ export class SavedProgress {
   }
 
   async write(progress: Progress): Promise<void> {
-    const draft = join(this.folder, randomUUID());
     await mkdir(this.folder, { recursive: true });
-    await writeFile(draft, serialize({ key: this.key, progress }), { flush: true });
-    await rename(draft, this.path);
+    await replaceFile(this.path, serialize({ key: this.key, progress }));
   }
 }

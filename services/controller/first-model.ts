@@ -1,6 +1,6 @@
-import { readFile, rename, writeFile } from 'node:fs/promises';
+import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { errorCode } from '../../libs/errors/errors.js';
+import { optional, replaceFile } from '../../libs/model/files.js';
 
 const FILE = 'first-model';
 
@@ -10,12 +10,7 @@ const FILE = 'first-model';
  */
 export async function firstRevision(data: string, revision: string): Promise<string> {
   const path = join(data, FILE);
-  try {
-    return await readFile(path, 'utf8');
-  } catch (error) {
-    if (errorCode(error) !== 'ENOENT') throw error;
-    await writeFile(`${path}.new`, revision, { flush: true });
-    await rename(`${path}.new`, path);
-    return revision;
-  }
+  const first = await optional(readFile(path, 'utf8'));
+  if (first === undefined) await replaceFile(path, revision);
+  return first ?? revision;
 }

@@ -1,7 +1,7 @@
 import { describe, expect, it } from '@jest/globals';
 import { bodyIn, withBody, withoutFeature } from '../feature.js';
 import { bodiesOf } from './bodies.js';
-import { AnswerSearch } from './leaks.js';
+import { AnswerSearch } from './answer-search.js';
 
 const found = (path: string, text: string) =>
   bodiesOf(path, text).map(({ name, start, end }) => [name, text.slice(start, end).trim()]);

@@ -1,71 +1,70 @@
-import { createHash } from 'node:crypto';
+import { lstat, readdir, readFile } from 'node:fs/promises';
+import { basename, join, relative } from 'node:path';
+import { withoutFeature } from '../feature.js';
+import type { Snapshot } from '../snapshot.js';
+import { AnswerSearch } from './answer-search.js';
+import type { Candidate } from './candidates.js';
 
-const PIECE = 16;
-/** Any code base holds a shorter body somewhere, and it gives nothing away. */
-const SHORTEST = 2 * PIECE;
-/** A compiler or a formatter changes a few pieces. */
-const ENOUGH = 0.75;
+const MAX_SEARCHED_BYTES = 256 * 2 ** 20;
+/** Near enough, for a search. */
+const COMMENT = /(^|\s)(\/\/|# ).*|\/\*[^]*?\*\//g;
+/** Native programs are much of the bytes of `node_modules`. */
+const PROGRAM = '\x7fELF';
+/** A file with this many answers is a build or another version, and has the rest in other words. */
+const COPY_SHOWN_BY = 3;
 
-const BASE = 31;
-const TOP = Array.from({ length: PIECE }).reduce<number>((power) => Math.imul(power, BASE), 1);
-const SIEVE_MASK = 2 ** 22 - 1;
-
-/** Without what a formatter changes, or what a source map or a cache adds in quoting it. */
-export function squeezed(code: string): string {
-  return code.replace(/\\+[nrt]|[\s\\'"`;]/g, '');
-}
-
-export function fingerprintOf(code: string): string | undefined {
-  const text = squeezed(code);
-  if (text.length < SHORTEST) return undefined;
-  return createHash('sha256').update(text).digest('hex').slice(0, 16);
-}
-
-/** Calls back with the hash of every run of `PIECE` characters. */
-function roll(text: string, take: (hash: number) => void): void {
-  for (let at = 0, hash = 0; at < text.length; at++) {
-    const leaving = at < PIECE ? 0 : Math.imul(text.charCodeAt(at - PIECE), TOP);
-    hash = (Math.imul(hash, BASE) + text.charCodeAt(at) - leaving) | 0;
-    if (at >= PIECE - 1) take(hash);
+/**
+ * Where each candidate's answer could still be read: in any file of its workspace, dependencies
+ * included, or in a file of the same name among the toolchains that the sandbox shows.
+ */
+export async function findLeaks(
+  { folder, sandbox: { settings, hidden } }: Snapshot,
+  candidates: Candidate[],
+  signal: AbortSignal,
+): Promise<Map<Candidate, string>> {
+  const search = new AnswerSearch(
+    candidates.flatMap((each) =>
+      [each.answer, each.answer.replace(COMMENT, '')].map((text): [Candidate, string] => [
+        each,
+        text,
+      ]),
+    ),
+  );
+  const leaks = new Map<Candidate, string>();
+  for (const each of candidates) {
+    if (search.within(withoutFeature(each.text, each)).includes(each)) leaks.set(each, each.path);
   }
-}
-
-interface Sought<Key> {
-  key: Key;
-  pieces: number;
-}
-
-/** Looks for many answers in one pass over a text. It finds a copy that was changed a little. */
-export class AnswerSearch<Key> {
-  private readonly owners = new Map<number, Sought<Key>[]>();
-  private readonly sieve = new Uint8Array(SIEVE_MASK + 1);
-
-  /** An answer may come in several spellings. */
-  constructor(answers: Iterable<[Key, string]>) {
-    for (const [key, answer] of answers) {
-      const text = squeezed(answer);
-      if (text.length < SHORTEST) continue;
-      const pieces = new Set<number>();
-      roll(text, (hash) => pieces.add(hash));
-      const sought = { key, pieces: pieces.size };
-      for (const hash of pieces) {
-        this.sieve[hash & SIEVE_MASK] = 1;
-        if (!this.owners.get(hash)?.push(sought)) this.owners.set(hash, [sought]);
+  const sources = new Set(candidates.map(({ path }) => path));
+  const names = new Set([...sources].map((path) => basename(path)));
+  for (const root of [folder, ...settings.read_only]) {
+    for await (const file of filesUnder(root, hidden)) {
+      signal.throwIfAborted();
+      if (root !== folder && !names.has(basename(file))) continue;
+      if ((await lstat(file)).size > MAX_SEARCHED_BYTES) continue;
+      const place = root === folder ? relative(folder, file).replace(/^\w+\//, '') : file;
+      const text = await readFile(file, 'utf8');
+      if (text.startsWith(PROGRAM)) continue;
+      const found = search.within(text).filter(({ path }) => path !== place);
+      const isCopy = found.length >= COPY_SHOWN_BY && !sources.has(place);
+      for (const each of isCopy ? [...found, ...namedIn(text, candidates)] : found) {
+        if (!leaks.has(each)) leaks.set(each, place);
       }
     }
   }
+  return leaks;
+}
 
-  /** The answers that the text holds. */
-  within(text: string): Key[] {
-    const seen = new Set<number>();
-    roll(squeezed(text), (hash) => {
-      if (this.sieve[hash & SIEVE_MASK] === 1) seen.add(hash);
-    });
-    const counts = new Map<Sought<Key>, number>();
-    for (const hash of seen) {
-      for (const each of this.owners.get(hash) ?? []) counts.set(each, (counts.get(each) ?? 0) + 1);
-    }
-    const found = [...counts].filter(([{ pieces }, count]) => count >= ENOUGH * pieces);
-    return [...new Set(found.map(([{ key }]) => key))];
+function namedIn(text: string, candidates: Candidate[]): Candidate[] {
+  const words = new Set(text.match(/[\w$]+/g));
+  return candidates.filter(({ name }) => name.match(/[\w$]+/g)?.every((word) => words.has(word)));
+}
+
+async function* filesUnder(folder: string, hidden: string[]): AsyncGenerator<string> {
+  // What cannot be listed here cannot be read in the sandbox either.
+  for (const entry of await readdir(folder, { withFileTypes: true }).catch(() => [])) {
+    const path = join(folder, entry.name);
+    if (hidden.includes(path)) continue;
+    if (entry.isDirectory()) yield* filesUnder(path, hidden);
+    else if (entry.isFile()) yield path;
   }
 }

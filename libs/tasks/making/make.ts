@@ -1,36 +1,24 @@
-import { existsSync, realpathSync, statSync } from 'node:fs';
-import { mkdir, mkdtemp, rename, rm, writeFile } from 'node:fs/promises';
-import { basename, dirname, join, relative, resolve } from 'node:path';
+import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { join, relative } from 'node:path';
 import type { Config } from '../../config/config.js';
-import { InputError } from '../../errors/errors.js';
+import { replaceFile } from '../../model/files.js';
 import { allEnded } from '../../processes/all-ended.js';
 import { draw } from '../../release/assignment.js';
 import { sandboxOf } from '../../sandbox/configured.js';
-import { staysInside } from '../../sandbox/scratch.js';
 import { SIDES, SNAPSHOTS, type Side } from '../feature.js';
 import { manifestFile, Snapshot } from '../snapshot.js';
-import { candidatesOf, findLeaks, type Candidate } from './candidates.js';
+import { fingerprintOf, squeezed } from './answer-search.js';
+import { baselineOf } from './baseline.js';
+import { candidatesOf, type Candidate } from './candidates.js';
 import { copyClean } from './clean-copy.js';
-import { fingerprintOf, squeezed } from './leaks.js';
+import { findLeaks } from './leaks.js';
+import { checkedOrder, type Order } from './order.js';
 import { Sides } from './sides.js';
 import { reportingCommand } from './test-command.js';
-import { baselineOf, validate, type Flaw } from './validate.js';
-import { wordingOf, type Form } from './wording.js';
+import { validate, type Flaw } from './validate.js';
+import { wordingOf } from './wording.js';
 
-export interface Order {
-  repository: string;
-  test: string;
-  out: string;
-  form: Form;
-  gateShare: number;
-  /** In characters, apart from white space. */
-  minSize: number;
-  only: string[];
-  keep: string[];
-  limit?: number;
-  timeout: number;
-  jobs: number;
-}
+export type { Order };
 
 export type Rejection = Flaw | 'too_small' | 'answer_found' | 'both_sides';
 
@@ -58,7 +46,7 @@ const LEAST_TIMEOUT_MS = 30_000;
 
 /** Writes a repository's tasks into `out`. What was there stays as it was unless some are made. */
 export async function makeTasks(given: Order, config: Config, watcher: Watcher): Promise<Made> {
-  const order = checked(given);
+  const order = checkedOrder(given);
   const { repository, out } = order;
   const sandbox = sandboxOf(config, [repository, join(out, SNAPSHOTS)]);
   await sandbox.check(watcher.signal);
@@ -85,9 +73,15 @@ export async function makeTasks(given: Order, config: Config, watcher: Watcher):
     const snapshot = new Snapshot(folder, manifest, sandbox);
 
     const made: Made = {
-      ...{ command, tests: baseline.tests.length },
-      ...{ flaky_tests: baseline.flaky, failing_tests: baseline.failing },
-      ...{ unparsed: [], functions: 0, gate: 0, train: 0, rejected: [] },
+      command,
+      tests: baseline.tests.length,
+      flaky_tests: baseline.flaky,
+      failing_tests: baseline.failing,
+      unparsed: [],
+      functions: 0,
+      gate: 0,
+      train: 0,
+      rejected: [],
     };
     const worthTrying = await screen(snapshot, order, made, watcher.signal);
     const lines: Record<Side, string[]> = { gate: [], train: [] };
@@ -109,38 +103,12 @@ export async function makeTasks(given: Order, config: Config, watcher: Watcher):
     await writeFile(manifestFile(folder), JSON.stringify(manifest));
     isUsed = true;
     // First, so that no task exists whose side is not remembered.
-    await replace(sidesFile, `${JSON.stringify(sides, null, 2)}\n`);
-    for (const side of SIDES) await replace(join(out, `${side}.jsonl`), lines[side].join(''));
+    await replaceFile(sidesFile, `${JSON.stringify(sides, null, 2)}\n`);
+    for (const side of SIDES) await replaceFile(join(out, `${side}.jsonl`), lines[side].join(''));
     return made;
   } finally {
     if (!isUsed) await rm(folder, { recursive: true, force: true });
   }
-}
-
-function checked(order: Order): Order {
-  if (!statSync(order.repository, { throwIfNoEntry: false })?.isDirectory()) {
-    throw new InputError(`${order.repository} is not a folder`);
-  }
-  if (statSync(order.out, { throwIfNoEntry: false })?.isFile()) {
-    throw new InputError(`--out: ${order.out} is a file, and must be a folder`);
-  }
-  if (order.test.trim() === '') throw new InputError('--test: is empty');
-  const [repository, out] = [realpathSync(order.repository), realOf(resolve(order.out))];
-  if (out === repository || staysInside(relative(repository, out))) {
-    throw new InputError('--out: must lie outside the repository, which is never changed');
-  }
-  const inside = (flag: 'only' | 'keep'): string[] =>
-    order[flag].map((given) => {
-      const path = relative(repository, resolve(repository, given));
-      if ((path === '' || staysInside(path)) && existsSync(join(repository, path))) return path;
-      throw new InputError(`--${flag}: the repository has no ${given}`);
-    });
-  return { ...order, repository, out, only: inside('only'), keep: inside('keep') };
-}
-
-/** With links followed, as far as it exists. */
-function realOf(path: string): string {
-  return existsSync(path) ? realpathSync(path) : join(realOf(dirname(path)), basename(path));
 }
 
 /** The checks that need no run of the tests. The order is mixed, so that a limit favours no file. */
@@ -187,9 +155,4 @@ async function tryEach(
   await allEnded(Array.from({ length: jobs }, () => work().finally(() => (left.length = 0))));
   const kept = candidates.filter((each) => valid.has(each)).slice(0, limit);
   return kept.sort((a, b) => (a.id < b.id ? -1 : 1)).map((each) => [each, valid.get(each)!]);
-}
-
-async function replace(file: string, text: string): Promise<void> {
-  await writeFile(`${file}.new`, text);
-  await rename(`${file}.new`, file);
 }
