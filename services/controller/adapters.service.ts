@@ -3,19 +3,17 @@ import type { Logger } from 'pino';
 import type { Config } from '../../libs/config/config.js';
 import { describeError } from '../../libs/errors/errors.js';
 import type { Log } from '../../libs/log/log.js';
+import { untilAborted } from '../../libs/processes/deadline.js';
 import { pause } from '../../libs/processes/pause.js';
 import type { ReleaseCommand } from '../../libs/release/decide.js';
 import { trialOf, type Release } from '../../libs/release/release.js';
-import { Releases } from '../../libs/release/releases.js';
 import { Fleet } from '../../libs/serving/fleet.js';
 import { restorable, reviveOn } from '../../libs/serving/restore.js';
 import { newLineage } from '../../libs/serving/routable.js';
-import { Jobs } from '../runtime/jobs.js';
 import { CONFIG, LOG, LOGGER } from '../runtime/tokens.js';
 import { firstRevision } from './first-model.js';
 
 const RETRY_MS = 1000;
-const POLL_MS = 200;
 
 /** Gateways route by an event as soon as they read it, so the servers must be ready before. */
 @Injectable()
@@ -27,8 +25,6 @@ export class AdaptersService implements OnModuleInit {
     @Inject(LOG) private readonly log: Log,
     @Inject(LOGGER) private readonly logger: Logger,
     @Inject(Fleet) private readonly fleet: Fleet | null,
-    private readonly releases: Releases,
-    private readonly jobs: Jobs,
   ) {}
 
   async onModuleInit(): Promise<void> {
@@ -50,27 +46,15 @@ export class AdaptersService implements OnModuleInit {
 
   /**
    * The command once the servers are ready for it, or another if they never will be. It waits out
-   * an outage. Null if the release moved on meanwhile, which may call for something more urgent.
+   * an outage, so `signal` must abort once the release moves on to something more urgent.
    */
   async prepare(
     release: Release,
     command: ReleaseCommand,
-    signal = this.jobs.signal,
+    signal: AbortSignal,
   ): Promise<ReleaseCommand | null> {
     if (!['start_stage', 'promote', 'roll_back'].includes(command.type)) return command;
-    const ended = new AbortController();
-    const current = AbortSignal.any([signal, ended.signal]);
-    const watch = async (): Promise<null> => {
-      while (!current.aborted && this.releases.of(release.policy) === release) {
-        await this.releases.catchUp({ waitMs: POLL_MS, signal: current });
-      }
-      return null;
-    };
-    try {
-      return await Promise.race([this.persist(release, command, current), watch()]);
-    } finally {
-      ended.abort();
-    }
+    return untilAborted(this.persist(release, command, signal), signal);
   }
 
   private async persist(
