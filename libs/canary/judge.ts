@@ -1,6 +1,5 @@
 import type { CanaryStarted, Comparison } from '../records/types.js';
-import { isTrained, liveOf, trialOf, type Release } from '../release/release.js';
-import type { Checkpoint } from '../release/release.js';
+import { isTrained, liveOf, trialOf, type Checkpoint, type Release } from '../release/release.js';
 import type { ReleaseSettings } from '../release/settings.js';
 import { compareArms, type Control, type Rules } from './compare.js';
 import type { ArmEvidence, ArmName, Evidence } from './evidence.js';

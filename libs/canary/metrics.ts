@@ -27,7 +27,7 @@ export const GUARDRAILS: Record<Guardrail, Metric> = {
 };
 
 /** What a model does, whatever it is paid. These are the ways in which rewards get hacked. */
-export const MONITORS: Record<Monitor, Metric> = {
+const MONITORS: Record<Monitor, Metric> = {
   invalid_calls: { sql: 'invalid_tool_calls > 0', worse: 'higher' },
   edit_rate: { sql: 'edits > 0', worse: 'lower' },
   question_only: { sql: "edits = 0 AND ifNull(reply, '') = 'question'", worse: 'higher' },

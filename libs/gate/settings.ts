@@ -40,6 +40,5 @@ export const gateSettings = z.strictObject({
   off_policy: offPolicySettings.prefault({}),
 });
 
-export type GateSettings = z.output<typeof gateSettings>;
 export type SuiteSettings = z.output<typeof suiteSettings>;
 export type OffPolicySettings = z.output<typeof offPolicySettings>;

@@ -11,6 +11,8 @@ import { findNonFinite, sameShape, zeros, type Tensor, type Tensors } from './te
 
 export const CONFIG_FILE = 'adapter_config.json';
 export const WEIGHTS_FILE = 'adapter_model.safetensors';
+/** What a trainer may leave beside them for the next. */
+export const OPTIMIZER_FILE = 'optimizer.safetensors';
 
 /** LoRA: each projection W acts as W + (alpha / rank) B A. */
 export interface Adapter {
@@ -37,6 +39,11 @@ export function initialAdapter(
     matrices[matrixName(module, 'B')] = zeros([outputs, rank]);
   }
   return { rank, alpha, matrices };
+}
+
+/** The cheapest adapter under which the graph is the base model. */
+export function emptyAdapter(config: ModelConfig): Adapter {
+  return initialAdapter(config, { rank: 1, alpha: 1, seed: 0 });
 }
 
 // These variants have the same tensors as plain LoRA, so they would load and be silently wrong.

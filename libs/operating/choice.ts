@@ -20,24 +20,25 @@ export function policiesFor(action: Action, all: PolicyStatus[], checkpoint?: st
     const arePaused = held.every(({ holds }) => holds.every(({ kind }) => kind === 'paused'));
     return arePaused ? names(held) : [onlyOf(names(held), 'no policy is held')];
   }
-  if (checkpoint && isScopePolicy(checkpoint)) return [checkpoint.replace(/-\d+$/, '')];
-  const owner = all.find(
-    ({ name, live, candidate }) =>
-      checkpoint !== undefined &&
-      checkpoint !== BASE &&
-      [
-        live,
-        candidate?.checkpoint,
-        checkpoint.replace(/-\d+$/, '') === name && checkpoint,
-      ].includes(checkpoint),
-  );
-  if (owner) return [owner.name];
+  const owner = checkpoint && ownerOf(checkpoint, all);
+  if (owner) return [owner];
   if (action === 'promote') {
     return [onlyOf(names(all.filter(({ candidate }) => candidate)), 'no policy has a candidate')];
   }
   const changed = all.filter(({ live, candidate }) => live !== BASE || candidate?.stage);
   const none = 'every policy serves its base model, so there is nothing to roll back';
   return [onlyOf(names(changed), none)];
+}
+
+/** A trained checkpoint is named for its policy. A proposed model is known while it is in play. */
+function ownerOf(checkpoint: string, all: PolicyStatus[]): string | undefined {
+  if (checkpoint === BASE) return undefined;
+  const stem = checkpoint.replace(/-\d+$/, '');
+  if (isScopePolicy(stem)) return stem;
+  return all.find(
+    ({ name, live, candidate }) =>
+      name === stem || live === checkpoint || candidate?.checkpoint === checkpoint,
+  )?.name;
 }
 
 export function onlyOf(policies: string[], ifNone: string): string {

@@ -3,6 +3,7 @@ import { createReadStream } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { InputError } from '../errors/errors.js';
+import { CONFIG_FILE, matrixName, OPTIMIZER_FILE, WEIGHTS_FILE } from '../model/adapter.js';
 import { optional, readJson, required } from '../model/files.js';
 import { indexSafetensors, type StoredTensor } from '../model/safetensors.js';
 import { sameShape } from '../model/tensor.js';
@@ -32,14 +33,14 @@ const EXPONENT = { F32: 0x7f80, BF16: 0x7f80, F16: 0x7c00 };
  * `base` is the base model's weights, where they are known.
  */
 export async function checkAdapter(folder: string, base: Index | null): Promise<void> {
-  const configPath = join(folder, 'adapter_config.json');
-  const weightsPath = join(folder, 'adapter_model.safetensors');
+  const configPath = join(folder, CONFIG_FILE);
+  const weightsPath = join(folder, WEIGHTS_FILE);
   const config = await required(configPath, readJson(configPath, peftConfig));
   const tensors = await required(weightsPath, indexSafetensors(weightsPath));
   const modules = shapesOfModules(tensors, config);
   if (base) checkFit(modules, base, config);
 
-  const optimizer = await optional(indexSafetensors(join(folder, 'optimizer.safetensors')));
+  const optimizer = await optional(indexSafetensors(join(folder, OPTIMIZER_FILE)));
   for (const [name, tensor] of [tensors, optimizer ?? {}].flatMap((all) => Object.entries(all))) {
     if (!(await isFinite(tensor))) throw new InputError(`${name} is not finite`);
   }
@@ -52,8 +53,8 @@ function shapesOfModules(tensors: Index, config: PeftConfig): Map<string, number
   const isStacked = Boolean(config.target_parameters?.length);
   const modules = new Map<string, number[]>();
   for (const module of Object.keys(tensors).flatMap((name) => MATRIX.exec(name)?.[1] ?? [])) {
-    const [a, b] = ['A', 'B'].map((matrix) => {
-      const name = `base_model.model.${module}.lora_${matrix}.weight`;
+    const [a, b] = (['A', 'B'] as const).map((matrix) => {
+      const name = matrixName(module, matrix);
       if (!tensors[name]?.byteLength) throw new InputError(`it lacks ${name}`);
       return tensors[name].shape;
     }) as [number[], number[]];

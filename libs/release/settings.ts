@@ -15,7 +15,7 @@ const limit = (value: number): z.ZodDefault<typeof numberOrOff> => numberOrOff.d
 const share = z.number().gt(0).lt(1);
 const rises = (shares: number[]): boolean => shares.every((one, at) => one > (shares[at - 1] ?? 0));
 
-export const canarySettings = z.strictObject({
+const canarySettings = z.strictObject({
   unit: z.enum(['user', 'conversation']).default('user'),
   ramp: z
     .array(share)
@@ -37,7 +37,7 @@ export const canarySettings = z.strictObject({
     .prefault({}),
 });
 
-export const monitorSettings = z.strictObject({
+const monitorSettings = z.strictObject({
   invalid_calls: limit(0.05),
   edit_rate: limit(0.15),
   question_only: limit(0.15),

@@ -38,7 +38,7 @@ function clipped(text: string): string {
   if (text.length <= SHOWN_CHARACTERS) return text;
   const half = SHOWN_CHARACTERS / 2;
   const gap = `\n[${text.length - SHOWN_CHARACTERS} characters left out]\n`;
-  return Buffer.from(text.slice(0, half) + gap + text.slice(-half)).toString();
+  return (text.slice(0, half) + gap + text.slice(-half)).toWellFormed();
 }
 
 const failed = (output: string): ToolResult => ({ status: 'failed', output });

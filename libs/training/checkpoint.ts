@@ -1,14 +1,18 @@
 import { join } from 'node:path';
 import { InputError } from '../errors/errors.js';
-import { initialAdapter, readAdapter, writeAdapter, type Adapter } from '../model/adapter.js';
+import {
+  initialAdapter,
+  OPTIMIZER_FILE,
+  readAdapter,
+  writeAdapter,
+  type Adapter,
+} from '../model/adapter.js';
 import { optional } from '../model/files.js';
 import type { Model } from '../model/model.js';
 import { readSafetensors, writeSafetensors } from '../model/safetensors.js';
 import { findNonFinite, mapValues, sameShape, scalar, type Tensor } from '../model/tensor.js';
 import { initialAdam, type AdamState } from './adam.js';
 import type { TrainingSettings } from './settings.js';
-
-const OPTIMIZER_FILE = 'optimizer.safetensors';
 
 /** Everything that the next update continues from. */
 export interface Checkpoint {

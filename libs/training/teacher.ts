@@ -1,5 +1,5 @@
 // The teacher reads a row's hinted prompt, and scores the tokens that were served. It generates nothing.
-import { initialAdapter, type Adapter } from '../model/adapter.js';
+import { emptyAdapter, type Adapter } from '../model/adapter.js';
 import type { ModelConfig } from '../model/config.js';
 import type { Compute } from '../model/graph/compute.js';
 import type { Model } from '../model/model.js';
@@ -25,7 +25,7 @@ export async function teachWithModel(
   compute?: Compute,
 ): Promise<Example[]> {
   const policy = new Policy(model, policyLoss(settings), { compute });
-  const adapter = initialAdapter(model.config, { rank: 1, alpha: 1, seed: 0 });
+  const adapter = emptyAdapter(model.config);
   try {
     return await teach({ policy, adapter }, student, examples, settings);
   } finally {

@@ -6,7 +6,7 @@ import type { Log } from '../../libs/log/log.js';
 import { toMessage } from '../../libs/log/topics.js';
 import { allEnded } from '../../libs/processes/all-ended.js';
 import { pause } from '../../libs/processes/pause.js';
-import { holdOf, isTrained } from '../../libs/release/release.js';
+import { holdOf, isTrainable } from '../../libs/release/release.js';
 import { Releases } from '../../libs/release/releases.js';
 import { sandboxOf } from '../../libs/sandbox/configured.js';
 import { Fleet } from '../../libs/serving/fleet.js';
@@ -81,6 +81,6 @@ export class RolloutsService implements OnModuleInit {
   private mayAttempt({ name, tasks }: Policy): boolean {
     const release = this.releases.of(name);
     const isEarly = tasks.share === 1 && release.cycle.phase !== 'collecting';
-    return !isEarly && holdOf(release) === null && release.lineage.every(isTrained);
+    return !isEarly && holdOf(release) === null && isTrainable(release);
   }
 }

@@ -39,7 +39,12 @@ export function compare(
     incumbent_passed: count((each) => each.incumbent.passed),
     errors: count((each) => each.candidate.error),
     incumbent_errors: count((each) => each.incumbent.error),
-    ...{ lost: lost.length, gained, change, low, high, margin },
+    lost: lost.length,
+    gained,
+    change,
+    low,
+    high,
+    margin,
   };
   const { passed, incumbent_passed } = measurements;
   const summary =

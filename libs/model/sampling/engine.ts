@@ -1,5 +1,5 @@
 import { InputError } from '../../errors/errors.js';
-import { initialAdapter, type Adapter } from '../adapter.js';
+import { emptyAdapter, type Adapter } from '../adapter.js';
 import type { ModelConfig } from '../config.js';
 import type { Compute, Program } from '../graph/compute.js';
 import { openModel } from '../model.js';
@@ -56,7 +56,7 @@ export class Engine {
     private readonly decoder: Decoder,
   ) {
     this.scheduler = new Scheduler(decoder);
-    this.base = initialAdapter(config, { rank: 1, alpha: 1, seed: 0 });
+    this.base = emptyAdapter(config);
   }
 
   static async load(modelDir: string, compute?: Compute): Promise<Engine> {

@@ -57,8 +57,11 @@ export async function episodeOf(
     ];
   });
   const feedback = (name: string, value: number, attributes = {}): object => ({
-    ...{ type: 'feedback', id: `${episode_id}-${name}` },
-    ...{ name, value, attributes },
+    type: 'feedback',
+    id: `${episode_id}-${name}`,
+    name,
+    value,
+    attributes,
   });
   const shortener = new Shortener(PREFIX_BYTES);
   return [
@@ -107,9 +110,7 @@ function capturing(
       finish_reason: asId(drawn.finishReason),
       prompt_text: api === 'completions' ? String(body.prompt) : JSON.stringify(body.messages),
       completion_text: drawn.text,
-      untrainable: isMisaligned(answer, drawn, described.dialect, sent)
-        ? 'misaligned_tokens'
-        : null,
+      untrainable: isMisaligned(answer, drawn, dialect, sent) ? 'misaligned_tokens' : null,
     });
     return answer;
   };

@@ -68,7 +68,10 @@ export class Rollouts {
 
     const checkpoint = liveOf(release);
     const group = {
-      ...{ id: GROUP_PREFIX + randomUUID(), task, policy, checkpoint },
+      id: GROUP_PREFIX + randomUUID(),
+      task,
+      policy,
+      checkpoint,
       attempts: new Attempts(task, snapshot, signal),
       place: fleet.locate(release, checkpoint),
     };
