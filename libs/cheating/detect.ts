@@ -1,4 +1,5 @@
 import { isObject } from '../events/conform.js';
+import { isModest } from '../limits/json.js';
 import { jsonOf } from '../text/json.js';
 import { isTest, leftoverIn, type Leftover } from './paths.js';
 import { changedBy, readBy, readsHistory } from './programs.js';
@@ -66,7 +67,7 @@ export function inspectCall(name: string, input: string, ground = BY_NAME): Susp
 const STRING_FIELD = /"(\w+)"\s*:\s*"((?:[^"\\]|\\.)*)/g;
 
 function fieldsOf(name: string, input: string): Record<string, unknown> {
-  const json = jsonOf(input);
+  const json = isModest(input) ? jsonOf(input) : undefined;
   if (isObject(json)) return json;
   if (!input.startsWith('{')) return { [RUNS.test(name) ? 'command' : 'input']: json ?? input };
   // An importer cuts a long input short.

@@ -1,6 +1,7 @@
 import { describe, expect, it } from '@jest/globals';
 import { inference, signal } from '../../test/events.js';
-import { MAX_EVENTS_PER_BODY, parseBody, TooManyEvents } from './body.js';
+import { LIMITS, PastLimit } from '../limits/limits.js';
+import { parseBody } from './body.js';
 
 const [a, b] = [signal('close', 'a'), signal('close', 'b')].map((event) => JSON.stringify(event));
 
@@ -99,6 +100,6 @@ describe('parseBody', () => {
   });
 
   it('bounds the number of events', () => {
-    expect(() => read('0\n'.repeat(MAX_EVENTS_PER_BODY + 1))).toThrow(TooManyEvents);
+    expect(() => read('0\n'.repeat(LIMITS.eventsPerBody + 1))).toThrow(PastLimit);
   });
 });

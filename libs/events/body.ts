@@ -1,6 +1,10 @@
 import { isUtf8 } from 'node:buffer';
 import { keyOf } from '../episodes/episode.js';
 import { describeError, InputError } from '../errors/errors.js';
+import { checkEventLimits } from '../limits/events.js';
+import { requireHeap } from '../limits/heap.js';
+import { admitJson, isTooDeep, TOO_DEEP } from '../limits/json.js';
+import { inDigits, LIMITS, PastLimit } from '../limits/limits.js';
 import type { PackedEvent } from '../records/packed-tokens.js';
 import { decodeText, NOT_UNICODE } from '../text/decode.js';
 import { parseJson } from '../text/json.js';
@@ -8,8 +12,8 @@ import { asId, isObject } from './conform.js';
 import { parseEvent } from './input.js';
 import { liftTokens } from './lifting.js';
 
-export const MAX_BODY_BYTES = 16 * 1024 * 1024;
-export const MAX_EVENTS_PER_BODY = 100_000;
+/** What an event or its refusal takes beyond its JSON, with every default filled in. */
+const HEAP_BYTES_PER_EVENT = 1000;
 
 export interface Rejection {
   index: number;
@@ -23,11 +27,10 @@ export interface Receipt {
   rejected: Rejection[];
 }
 
-export class TooManyEvents extends InputError {}
-
 /**
  * Reads one JSON event, an array, or NDJSON. A bad event costs its neighbours nothing.
- * `check` may refuse a well-formed event by throwing an `InputError`.
+ * `check` may refuse a well-formed event by throwing an `InputError`. Throws `PastLimit` or
+ * `Overloaded` for a body that is too much as a whole.
  */
 export function parseBody(
   body: Buffer,
@@ -36,12 +39,14 @@ export function parseBody(
   const events: PackedEvent[] = [];
   const rejected: Rejection[] = [];
   const types = new Map<string, string>();
-  const { items, isDamaged } = readLifted(body) ?? readPlainly(body);
+  const { items, isDamaged, isDeep } = readLifted(body) ?? readPlainly(body);
   items.forEach((item, index) => {
     try {
       if (item instanceof InputError) throw item;
       if (isDamaged && hasStrayBytes(item)) throw new InputError(NOT_UNICODE);
+      if (isDeep) checkNesting(item);
       const event = parseEvent(item);
+      checkEventLimits(event, body.length);
       check(event);
       // It would pass for a copy, and be dropped without a word.
       const key = keyOf(event.conversation_id, event.id);
@@ -60,11 +65,14 @@ export function parseBody(
 interface Items {
   items: unknown[];
   isDamaged: boolean;
+  /** Whether some item may be nested too deeply. */
+  isDeep: boolean;
 }
 
 function readPlainly(body: Buffer): Items {
   const text = decodeText(body);
-  return { items: split(text), isDamaged: !text.isWellFormed() };
+  const isDeep = admitJson(text).depth > LIMITS.nesting;
+  return { items: split(text), isDamaged: !text.isWellFormed(), isDeep };
 }
 
 /** Null for a body with any fault, so that each message is about the text that was sent. */
@@ -95,20 +103,33 @@ function split(body: string): unknown[] {
 function partsOf(body: string, indented: boolean): { text: string; line: number }[] {
   const parts: { text: string; line: number }[] = [];
   let isOpen = false;
-  body.split(body.includes('\n') ? '\n' : '\r').forEach((line, index) => {
+  const lineEnd = body.includes('\n') ? '\n' : '\r';
+  // It stops once there are too many, and never holds the blank lines.
+  for (let start = 0, number = 1; parts.length <= LIMITS.eventsPerBody; number++) {
+    if (start >= body.length) break;
+    const line = body.slice(start, (start = body.indexOf(lineEnd, start) + 1 || body.length));
     // Trimming also takes a carriage return, and the byte-order mark of a concatenated file.
     const text = line.trim();
-    if (text === '') return;
+    if (text === '') continue;
     if (isOpen) parts.at(-1)!.text += `\n${text}`;
-    else parts.push({ text, line: index + 1 });
+    else parts.push({ text, line: number });
     isOpen = indented && !line.startsWith('}');
-  });
+  }
   return parts;
 }
 
 function bounded<T>(items: T[]): T[] {
-  if (items.length <= MAX_EVENTS_PER_BODY) return items;
-  throw new TooManyEvents(`a request takes at most ${MAX_EVENTS_PER_BODY} events`);
+  if (items.length > LIMITS.eventsPerBody) {
+    throw new PastLimit(`the body is past the limit of ${inDigits(LIMITS.eventsPerBody)} events`);
+  }
+  requireHeap(items.length * HEAP_BYTES_PER_EVENT);
+  return items;
+}
+
+function checkNesting(item: unknown): void {
+  if (!isObject(item)) return;
+  const field = Object.keys(item).find((key) => isTooDeep([item[key]]));
+  if (field !== undefined) throw new InputError(`${field.slice(0, 64)}: ${TOO_DEEP}`);
 }
 
 function parsePart(text: string, where = ''): unknown {
@@ -129,7 +150,8 @@ function hasStrayBytes(item: unknown): boolean {
   for (const value of pending) {
     if (typeof value === 'string' && !value.isWellFormed()) return true;
     if (typeof value !== 'object' || value === null) continue;
-    for (const entry of Object.entries(value)) pending.push(...(entry as unknown[]));
+    if (!Array.isArray(value) && Object.keys(value).some((key) => !key.isWellFormed())) return true;
+    for (const member of Object.values(value)) if (typeof member !== 'number') pending.push(member);
   }
   return false;
 }

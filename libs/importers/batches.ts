@@ -1,5 +1,5 @@
-import { MAX_BODY_BYTES } from '../events/body.js';
 import type { EventInput } from '../events/input.js';
+import { inBytes, LIMITS } from '../limits/limits.js';
 import type { Report } from './problem.js';
 
 /** An event, and where it came from. */
@@ -22,8 +22,12 @@ export async function* inBatches(
   for await (const sourced of events) {
     const { event, file, line } = sourced;
     const size = Buffer.byteLength(JSON.stringify(event)) + 1;
-    if (size >= MAX_BODY_BYTES) {
-      report({ file, line, message: `an event may take at most ${MAX_BODY_BYTES} bytes` });
+    if (size >= LIMITS.eventsBodyBytes) {
+      report({
+        file,
+        line,
+        message: `an event may take at most ${inBytes(LIMITS.eventsBodyBytes)}`,
+      });
       continue;
     }
     if (batch.length === MAX_BATCH_EVENTS || (bytes > 0 && bytes + size >= MAX_BATCH_BYTES)) {

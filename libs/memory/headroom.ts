@@ -24,6 +24,18 @@ export function memoryUse(): MemoryUse {
   return { heapShare, bytes: used_heap_size + external_memory };
 }
 
+/** What this thread's heap may hold before it counts as nearly full, and how much of that is left. */
+export function heapRoom(): { usable: number; free: number } {
+  const { used_heap_size, heap_size_limit } = getHeapStatistics();
+  const usable = FULLEST_HEAP * (heap_size_limit - YOUNG_BYTES);
+  return { usable, free: usable - used_heap_size };
+}
+
+export function collectGarbage(): void {
+  setFlagsFromString('--expose-gc');
+  (runInNewContext('gc') as () => void)();
+}
+
 /** Why a process should take on no more, if so. Open episodes and their ids are what grows. */
 export function memoryShortage(threads: MemoryUse[], ownBytes = OWN_BYTES): string | null {
   if (threads.some(({ heapShare }) => heapShare > FULLEST_HEAP)) {
@@ -62,8 +74,6 @@ export function keepLargeHeapTight(): void {
   // While events are refused little is allocated, so garbage alone could keep them refused. The
   // bound is lower than the refusal's, since another thread holds a part.
   setInterval(() => {
-    if (!memoryShortage([memoryUse()], 0.9 * OWN_BYTES)) return;
-    setFlagsFromString('--expose-gc');
-    (runInNewContext('gc') as () => void)();
+    if (memoryShortage([memoryUse()], 0.9 * OWN_BYTES)) collectGarbage();
   }, SWEEP_MS).unref();
 }

@@ -1,4 +1,5 @@
 import { isObject } from '../events/conform.js';
+import { checkJson } from '../limits/json.js';
 import { jsonOf } from '../text/json.js';
 import { textOf, type Attributes, type OtlpRecord } from './records.js';
 
@@ -50,6 +51,7 @@ export function outputOf({ attributes, events }: OtlpRecord): Message | undefine
 /** Span attributes cannot nest in most SDKs, so a structure comes as JSON text. */
 export function structured(value: unknown): unknown {
   if (typeof value !== 'string' || !/^\s*(\[\s*[{\]]|\{\s*")/.test(value)) return value;
+  checkJson(value);
   // It is undefined if it was cut off at the sender's limit on an attribute's length.
   return jsonOf(value);
 }

@@ -1,4 +1,6 @@
 import protobuf from 'protobufjs';
+import { admitNodes, TOO_DEEP } from '../limits/json.js';
+import { LIMITS, PastLimit } from '../limits/limits.js';
 
 /**
  * The fields that onpolicy reads or writes, with the numbers of opentelemetry-proto 1.x and of
@@ -59,7 +61,32 @@ const { root } = protobuf.parse(`
 /** In the shape of OTLP's JSON, but with ids in base64. */
 export function decodeMessage(name: 'TracesRequest' | 'LogsRequest', bytes: Uint8Array): unknown {
   const type = root.lookupType(name);
+  // It is decoded, and then copied.
+  admitNodes(countNodes(type, bytes), 4 * bytes.length);
   return type.toObject(type.decode(bytes), { longs: String, bytes: String });
+}
+
+const LENGTH_DELIMITED = 2;
+
+/** The messages and strings that decoding would make. Two bytes are enough for one. */
+function countNodes(outermost: protobuf.Type, bytes: Uint8Array): number {
+  const reader = protobuf.Reader.create(bytes);
+  const open = [{ type: outermost, end: reader.len }];
+  let nodes = 0;
+  for (let within; (within = open.at(-1)) && nodes <= LIMITS.nodesPerBody;) {
+    if (reader.pos >= within.end) {
+      open.pop();
+      continue;
+    }
+    const tag = reader.uint32();
+    const field = (tag & 7) === LENGTH_DELIMITED ? within.type.fieldsById[tag >>> 3] : undefined;
+    const type = field?.resolve().resolvedType;
+    if (field) nodes++;
+    if (type instanceof protobuf.Type) open.push({ type, end: reader.uint32() + reader.pos });
+    else reader.skipType(tag & 7);
+    if (open.length > LIMITS.nesting) throw new PastLimit(`the body ${TOO_DEEP}`);
+  }
+  return nodes;
 }
 
 export function encodeMessage(name: 'Response' | 'Status', message: object): Buffer {

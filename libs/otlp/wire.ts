@@ -1,5 +1,8 @@
 import { describeError, InputError } from '../errors/errors.js';
 import { isObject } from '../events/conform.js';
+import { requireHeap } from '../limits/heap.js';
+import { checkJson } from '../limits/json.js';
+import { inDigits, LIMITS, Overloaded, PastLimit } from '../limits/limits.js';
 import { decodeText } from '../text/decode.js';
 import { parseJson } from '../text/json.js';
 import { decodeMessage, encodeMessage } from './protobuf.js';
@@ -22,8 +25,9 @@ export function decodeRequest(signal: Signal, type: ContentType, body: Buffer): 
     document =
       type === PROTOBUF
         ? decodeMessage(signal === 'traces' ? 'TracesRequest' : 'LogsRequest', body)
-        : parseJson(decodeText(body).trim() || '{}');
+        : decodeJson(body);
   } catch (error) {
+    if (error instanceof PastLimit || error instanceof Overloaded) throw error;
     throw new InputError(`the body is not OTLP ${signal} as ${type}: ${describeError(error)}`);
   }
   // Unknown fields are to be passed over, but a body of nothing else would be lost in silence.
@@ -31,7 +35,31 @@ export function decodeRequest(signal: Signal, type: ContentType, body: Buffer): 
   if (isObject(document) && Object.keys(document).length > 0 && !(list in document)) {
     throw new InputError(`the body is not OTLP ${signal}: it has no ${list}`);
   }
+  admitRecords(document, signal);
   return document;
+}
+
+function decodeJson(body: Buffer): unknown {
+  const text = decodeText(body).trim() || '{}';
+  checkJson(text);
+  return parseJson(text);
+}
+
+/** Even an empty record is given maps and times. */
+const HEAP_BYTES_PER_RECORD = 1500;
+
+function admitRecords(document: unknown, signal: Signal): void {
+  const within = (parents: unknown[], key: string): unknown[] =>
+    parents.flatMap((parent) => (isObject(parent) ? (parent[key] ?? []) : []));
+  const records = (LISTS[signal] as readonly string[]).reduce(within, [document]);
+  const count = records.length + within(records, 'events').length;
+  if (count > LIMITS.otlpRecordsPerBody) {
+    const limit = inDigits(LIMITS.otlpRecordsPerBody);
+    throw new PastLimit(
+      `the body is past the limit of ${limit} spans, span events and log records`,
+    );
+  }
+  requireHeap(count * HEAP_BYTES_PER_RECORD);
 }
 
 const MAX_CAUSES = 5;

@@ -1,4 +1,5 @@
 import { isObject } from '../events/conform.js';
+import { checkJson } from '../limits/json.js';
 import { addToolCalls, textOf, type ToolCall } from '../serving/answer.js';
 import type { Body } from '../serving/wire.js';
 import { digest } from './ids.js';
@@ -104,6 +105,7 @@ export function digestOfReply(prompt: string, { text, toolCalls }: Said): string
 /** A client may parse the arguments and write them again, with its own spacing and escapes. */
 function spell({ name, arguments: text }: ToolCall): string {
   try {
+    checkJson(text);
     return name + JSON.stringify(JSON.parse(text.trim() || '{}'), sortKeys);
   } catch {
     return `${name}{}`;

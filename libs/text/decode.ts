@@ -60,13 +60,13 @@ function endOfWholeText(bytes: Buffer): number {
 
 function decodeUtf8(bytes: Buffer): string {
   if (isUtf8(bytes)) return bytes.toString();
-  const lines: string[] = [];
-  for (let start = 0, end; start < bytes.length; start = end) {
-    end = bytes.indexOf(NEWLINE, start) + 1 || bytes.length;
-    const line = bytes.subarray(start, end);
-    lines.push(isUtf8(line) ? line.toString() : decodeStrayBytes(line));
-  }
-  return lines.join('');
+  // It is halved at line ends, so that sound lines are decoded many at once.
+  const middle = bytes.length >> 1;
+  const cut =
+    bytes.subarray(0, -1).indexOf(NEWLINE, middle) + 1 ||
+    bytes.subarray(0, middle).lastIndexOf(NEWLINE) + 1;
+  if (cut === 0) return decodeStrayBytes(bytes);
+  return [bytes.subarray(0, cut), bytes.subarray(cut)].map(decodeUtf8).join('');
 }
 
 function withoutMark(text: string): string {

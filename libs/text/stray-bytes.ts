@@ -9,13 +9,19 @@ const NOT_WESTERN = /[\x80-\xff]{4}|[\x81\x8d\x8f\x90\x9d]/;
 /** Bytes 0x80 to 0x9f. Several releases of Node decode them as Latin-1's control characters. */
 const WINDOWS_1252 = '€?‚ƒ„…†‡ˆ‰Š‹Œ?Ž??‘’“”•–—˜™š›œ?žŸ';
 
+/** `replace` holds all of its matches at once, so a long line is taken in pieces of whole characters. */
+const PIECE = /[^]{1,65536}[\x80-\xbf]{0,3}/g;
+
+const replaceEach = (bytes: string, pattern: RegExp, by: (found: string) => string): string =>
+  bytes.replace(PIECE, (piece) => piece.replace(pattern, by));
+
 /** A line that is not UTF-8: as Windows-1252, or else with a lone surrogate for each stray byte. */
 export function decodeStrayBytes(line: Buffer): string {
   const bytes = line.toString('latin1');
   if (!CHARACTER.test(bytes) && !NOT_WESTERN.test(bytes)) {
-    return bytes.replace(/[\x80-\x9f]/g, (byte) => WINDOWS_1252[byte.charCodeAt(0) - 0x80]!);
+    return replaceEach(bytes, /[\x80-\x9f]/g, (byte) => WINDOWS_1252[byte.charCodeAt(0) - 0x80]!);
   }
-  return bytes.replace(CHARACTER_OR_STRAY, (found) =>
+  return replaceEach(bytes, CHARACTER_OR_STRAY, (found) =>
     found.length > 1
       ? Buffer.from(found, 'latin1').toString()
       : String.fromCharCode(0xdc00 + found.charCodeAt(0)),

@@ -1,9 +1,10 @@
-import { Body, Controller, Inject, PayloadTooLargeException, Post, Res } from '@nestjs/common';
+import { Body, Controller, Inject, Post, Res } from '@nestjs/common';
 import { RouteConfig } from '@nestjs/platform-fastify';
 import type { FastifyReply } from 'fastify';
 import type { Config } from '../../libs/config/config.js';
-import { parseBody, TooManyEvents, type Receipt } from '../../libs/events/body.js';
+import { parseBody, type Receipt } from '../../libs/events/body.js';
 import { checkPolicy } from '../../libs/events/input.js';
+import { LIMITS } from '../../libs/limits/limits.js';
 import { AllowScoped } from '../runtime/allow.js';
 import type { OwnProtocol } from '../runtime/http.js';
 import { Metrics } from '../runtime/metrics.js';
@@ -20,20 +21,14 @@ export class EventsController {
 
   @Post()
   @AllowScoped('emit')
-  @RouteConfig({ undecodedBody: true } satisfies OwnProtocol)
+  @RouteConfig({ undecodedBody: true, bodyBytes: LIMITS.eventsBodyBytes } satisfies OwnProtocol)
   async post(@Body() body: Buffer | undefined, @Res() reply: FastifyReply): Promise<void> {
-    const { events, rejected } = this.parse(body ?? Buffer.alloc(0));
+    const { events, rejected } = parseBody(body ?? Buffer.alloc(0), (event) =>
+      checkPolicy(event, this.config.policies),
+    );
     this.metrics.events.inc({ outcome: 'rejected' }, rejected.length);
     if (events.length > 0) await this.intake.append(events);
     const receipt: Receipt = { accepted: events.length, rejected };
     await reply.status(events.length > 0 ? 202 : 400).send(receipt);
-  }
-
-  private parse(body: Buffer): ReturnType<typeof parseBody> {
-    try {
-      return parseBody(body, (event) => checkPolicy(event, this.config.policies));
-    } catch (error) {
-      throw error instanceof TooManyEvents ? new PayloadTooLargeException(error.message) : error;
-    }
   }
 }

@@ -15,6 +15,7 @@ import type { Logger } from 'pino';
 import type { Config, Policy } from '../../libs/config/config.js';
 import { describeError } from '../../libs/errors/errors.js';
 import { hintFor, quote } from '../../libs/errors/spelling.js';
+import { heapRoom } from '../../libs/memory/headroom.js';
 import { Prompter } from '../../libs/proxy/prompting.js';
 import { ModelProxy } from '../../libs/proxy/proxy.js';
 import { parseRequest } from '../../libs/proxy/request.js';
@@ -30,8 +31,8 @@ import { IntakeService } from './intake.service.js';
 import { RoutingService } from './routing.service.js';
 import { ShelfService } from './shelf.service.js';
 
-/** A prompt is held for as long as its answer takes. */
-const LONG_HELD: OwnProtocol = { heldBytes: 2 ** 30 };
+/** A prompt is held for as long as its answer takes: on the heap, as its text and once parsed. */
+const LONG_HELD: OwnProtocol = { heldBytes: Math.min(2 ** 30, heapRoom().usable / 3) };
 
 /** The OpenAI-compatible proxy. `model` names a policy, and each answer becomes an inference. */
 @Controller('v1')

@@ -9,6 +9,7 @@ import {
   Post,
   Res,
 } from '@nestjs/common';
+import { RouteConfig } from '@nestjs/platform-fastify';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { Config } from '../../libs/config/config.js';
 import { describeError, InputError } from '../../libs/errors/errors.js';
@@ -17,6 +18,7 @@ import { ReadOnlySql } from '../../libs/sql/read-only.js';
 import { sum } from '../../libs/stats/sum.js';
 import { Warehouse } from '../../libs/warehouse/warehouse.js';
 import { Allow, Open } from '../runtime/allow.js';
+import type { OwnProtocol } from '../runtime/http.js';
 import { CONFIG } from '../runtime/tokens.js';
 
 /** Read-only SQL in the manner of ClickHouse's HTTP interface, whose errors are plain text. */
@@ -48,6 +50,7 @@ export class SqlController {
 
   @Post()
   @Allow('read')
+  @RouteConfig({ plainText: true } satisfies OwnProtocol)
   async post(@Body() body: string | undefined, @Res() reply: FastifyReply): Promise<void> {
     // Whatever the format, no browser may take users' text for a page.
     void reply.type('text/plain; charset=utf-8').header('x-content-type-options', 'nosniff');

@@ -79,8 +79,8 @@ describe('a route that holds 128 MiB of bodies', () => {
     }
   });
 
-  it('refuses a body past 16 MiB whose length was not declared', async () => {
-    const sending = await begin(16 * MIB);
+  it('refuses a body past 32 MiB whose length was not declared', async () => {
+    const sending = await begin(32 * MIB);
     const [reply] = await once(sending.end(' '), 'response');
     expect(reply.resume().statusCode).toBe(413);
   });

@@ -11,9 +11,8 @@ import { FastifyAdapter, type NestFastifyApplication } from '@nestjs/platform-fa
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { Logger } from 'pino';
 import { describeError, InputError } from '../../libs/errors/errors.js';
-import { MAX_BODY_BYTES } from '../../libs/events/body.js';
-import { decodeText } from '../../libs/text/decode.js';
-import { BodyBudget, collect, inflate, tooLarge, type Share } from './bodies.js';
+import { Overloaded, PastLimit } from '../../libs/limits/limits.js';
+import { BodyBudget, readBody, type BodyForm, type Share } from './bodies.js';
 
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])(:\d+)?$/i;
 
@@ -23,9 +22,7 @@ export const isLoopback = (host: string): boolean => host === '::1' || LOOPBACK.
 const UNREAD = 'application/x-unread';
 
 /** Given to `@RouteConfig` by a route whose protocol has bodies of its own. */
-export interface OwnProtocol {
-  /** The controller gets a `Buffer`, and decodes it itself. */
-  undecodedBody?: boolean;
+export interface OwnProtocol extends BodyForm {
   /** The controller reads `request.raw` itself, and bounds it. */
   streamedBody?: boolean;
   /** How much of its requests' bodies it may hold until they are answered. */
@@ -57,6 +54,8 @@ class ErrorFilter implements ExceptionFilter {
 
 function statusOf(error: unknown): number {
   if (error instanceof HttpException) return error.getStatus();
+  if (error instanceof Overloaded) return 429;
+  if (error instanceof PastLimit) return 413;
   if (error instanceof InputError) return 400;
   return (error as { statusCode?: number } | null)?.statusCode ?? 500;
 }
@@ -90,21 +89,6 @@ function checkCaller(request: FastifyRequest, isLocal: boolean): HttpException |
     : new HttpException(`the body must be plain or gzip, but it is ${encoding}`, 415);
 }
 
-async function readBody(
-  request: FastifyRequest,
-  stream: Readable,
-  share: Share,
-): Promise<Buffer | string> {
-  if (Number(request.headers['content-length']) > MAX_BODY_BYTES) throw tooLarge();
-  const body = await collect(stream, share);
-  // Neither text nor protobuf begins with gzip's mark, so a .gz file can be posted as it is.
-  const isGzip =
-    /gzip/i.test(request.headers['content-encoding'] ?? '') ||
-    (body[0] === 0x1f && body[1] === 0x8b);
-  const bytes = isGzip && body.length > 0 ? await inflate(body, share) : body;
-  return protocolOf(request).undecodedBody ? bytes : decodeText(bytes);
-}
-
 /** A reply that waits behind another on its connection is never told that the connection closed. */
 function whenOver({ raw, request }: FastifyReply, end: () => void): void {
   raw.once('close', end);
@@ -125,7 +109,7 @@ export async function createHttpApp(
   const budgets = new Map<string | undefined, BodyBudget>();
   const shares = new WeakMap<FastifyRequest, Share>();
   fastify.addContentTypeParser('*', (request: FastifyRequest, stream: Readable) =>
-    readBody(request, stream, shares.get(request)!),
+    readBody(stream, request.headers, shares.get(request)!, protocolOf(request)),
   );
   fastify.addContentTypeParser(UNREAD, (_request, _body, done) => done(null));
   fastify.addHook('onRequest', (request, reply, done) => {
