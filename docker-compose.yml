@@ -3,8 +3,9 @@
 #   docker compose up --build --wait
 #   docker compose --env-file infra/compose.gpu.env up --build --wait    # served by vLLM
 #
-# MODEL names a model folder within MODELS. Nothing here has TLS and only ClickHouse has a password,
-# so ports are published on loopback alone.
+# It needs ADMIN_KEY_HASH and MODEL_KEY, as in a .env file: see docs/operations.md. MODEL names a model
+# folder within MODELS. Nothing here has TLS, and Kafka and the registry have no password, so ports
+# are published on loopback alone.
 name: onpolicy
 
 x-container: &container
@@ -36,6 +37,8 @@ x-onpolicy: &onpolicy
   environment:
     ONPOLICY_HOST: 0.0.0.0
     ONPOLICY_PORT: 4400
+    ONPOLICY_ACCESS__KEYS__ADMIN__HASH: ${ADMIN_KEY_HASH:?set it to the hash that `onpolicy keys create` prints}
+    ONPOLICY_ACCESS__KEYS__ADMIN__ROLES: admin
     ONPOLICY_LOG__PARTITIONS: 6
     ONPOLICY_LOG__KAFKA__BROKERS: kafka:19092
     ONPOLICY_REGISTRY__URL: http://registry:8081
@@ -46,6 +49,8 @@ x-onpolicy: &onpolicy
     ONPOLICY_ARTIFACTS__FOLDER: /var/lib/onpolicy/artifacts
     ONPOLICY_MODEL__SOURCE: models/${MODEL:-tiny-code}
     ONPOLICY_MODEL__URL: ${MODEL_URL:-http://sampler:4400}
+    # The sampler demands it, and the others send it.
+    ONPOLICY_MODEL__API_KEY: &model-key ${MODEL_KEY:?set it to any long random text}
     ONPOLICY_MODEL__LOGPROBS_MODE: processed
     ONPOLICY_POLICIES__TAB__MODE: release
     # Sized for the demo's few thousand requests. Real users deserve the default canary.
@@ -129,6 +134,7 @@ services:
       # Or the model's own sampling defaults would apply, and go unrecorded.
       - --generation-config=vllm
     environment:
+      VLLM_API_KEY: *model-key
       VLLM_ALLOW_RUNTIME_LORA_UPDATING: 1
       VLLM_NO_USAGE_STATS: 1
     volumes: [*model, 'artifacts:/var/lib/onpolicy/artifacts:ro']

@@ -4,7 +4,7 @@ import { beforeAll, describe, expect, it } from '@jest/globals';
 import { findOrInstall } from '../infra/conda.js';
 import { loadConfig } from '../libs/config/load.js';
 import { packagePath } from '../libs/package/paths.js';
-import { composeServices, type ComposeService } from './compose.js';
+import { composeServices, SECRETS, type ComposeService } from './compose.js';
 import { scratchFolder } from './scratch.js';
 
 interface Service extends ComposeService {
@@ -20,7 +20,7 @@ async function resolve(envFile: string, env = {}): Promise<Record<string, Servic
   const { stdout, stderr } = await promisify(execFile)(
     await findOrInstall('docker-compose', 'docker-compose'),
     ['--file', 'docker-compose.yml', '--env-file', envFile, 'config', '--format', 'json'],
-    { cwd: packagePath(), env: { HOME: scratchFolder(), ...env } },
+    { cwd: packagePath(), env: { HOME: scratchFolder(), ...SECRETS, ...env } },
   );
   expect(stderr).toBe('');
   return JSON.parse(stdout).services;
@@ -83,6 +83,7 @@ describe('docker compose config', () => {
     });
     const mount = { source: '/srv/models/coder-1b', target: '/app/models/coder-1b' };
     expect([gpu.trainer!.volumes![0], gpu.vllm!.volumes![0]]).toMatchObject([mount, mount]);
+    expect(gpu.vllm!.environment.VLLM_API_KEY).toBe(SECRETS.MODEL_KEY);
     expect(gpu.vllm!.command.slice(0, 2)).toEqual([mount.target, '--served-model-name=coder-1b']);
   });
 });

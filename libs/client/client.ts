@@ -88,7 +88,10 @@ export class Client {
   private readonly pool: Pool;
   private readonly prefix: string;
 
-  constructor(readonly url: string) {
+  constructor(
+    readonly url: string,
+    readonly key?: string,
+  ) {
     const parsed = URL.canParse(url) ? new URL(url) : null;
     if (!parsed?.protocol.startsWith('http')) {
       throw new InputError(`${url} is not an address such as http://127.0.0.1:4400`);
@@ -240,6 +243,7 @@ export class Client {
     expected = [200],
   ): Promise<Reply> {
     let reply: Reply;
+    if (this.key) headers = { ...headers, authorization: `Bearer ${this.key}` };
     try {
       const method = body === undefined ? 'GET' : 'POST';
       const response = await this.pool.request({ path: this.prefix + path, method, body, headers });
@@ -252,8 +256,11 @@ export class Client {
     }
     if (expected.includes(reply.status)) return reply;
     const text = messageOf(reply.body.toString());
+    if (reply.status === 401) {
+      throw new InputError(`${this.url}: ${text}. Give one with --key, or in ONPOLICY_KEY`);
+    }
     const isUnknown = reply.status === 404 && /^\/v1\/(taste|explain|policies)/.test(path);
-    if ([400, 409].includes(reply.status) || isUnknown) throw new InputError(text);
+    if ([400, 403, 409].includes(reply.status) || isUnknown) throw new InputError(text);
     throw new Error(`${this.url} answered ${reply.status} to ${path}: ${text.slice(0, 500)}`);
   }
 }

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { z } from 'zod';
+import { accessSettings } from '../access/settings.js';
 import { pruningSettings, s3Settings, type ArtifactSettings } from '../artifacts/settings.js';
 import { batchSettings } from '../batches/settings.js';
 import { conventionSettings, type ConventionSettings } from '../conventions/settings.js';
@@ -65,6 +66,7 @@ const policyName = z
 export const configSchema = z.strictObject({
   host: z.string().min(1).default('127.0.0.1'),
   port: z.int().min(0).max(65_535).default(4400),
+  access: accessSettings.prefault({}),
   data: z.string().min(1).default('.onpolicy'),
   log_level: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
   model: modelSettings.prefault({}),

@@ -27,11 +27,18 @@ export function readVariables(env: NodeJS.ProcessEnv, file: Tree): Tree[] {
   });
 }
 
-/** A variable's name has neither lower case nor dashes, but the policy in the file may have both. */
-function asInFile([section, name, ...rest]: string[], { policies }: Tree): string[] {
-  if (name === undefined) return [section!];
-  const known = section === 'policies' && isObject(policies) ? Object.keys(policies) : [];
-  return [section!, sameWord(name, known) ?? name, ...rest];
+/** A variable's name has neither lower case nor dashes, but a policy or key in the file may have both. */
+function asInFile(path: string[], file: Tree): string[] {
+  const section = [['policies'], ['access', 'keys']].find((one) =>
+    one.every((key, depth) => path[depth] === key),
+  );
+  const name = section && path[section.length];
+  if (!name) return path;
+  const named = section.reduce<unknown>((at, key) => (isObject(at) ? at[key] : null), file);
+  return path.with(
+    section.length,
+    sameWord(name, isObject(named) ? Object.keys(named) : []) ?? name,
+  );
 }
 
 function meantBy([first, ...rest]: string[]): string[] | undefined {

@@ -1,4 +1,5 @@
 import type { ClickHouseClient } from '@clickhouse/client';
+import { idWithin } from '../access/scope.js';
 import { InputError } from '../errors/errors.js';
 import { quote } from '../errors/spelling.js';
 import { expectedHints, recordedHints } from '../hints/explained.js';
@@ -49,6 +50,13 @@ export interface Explanation extends Standing {
   fate: string;
 }
 
+interface Wanted {
+  episode_id: string;
+  conversation_id?: string;
+  /** Of the caller's key. Any other scope's episode is not found. */
+  scope?: string;
+}
+
 interface Identity {
   conversation_id: string;
   episode_id: string;
@@ -65,10 +73,10 @@ export class NoSuchEpisode extends InputError {}
 
 export async function explain(
   client: ClickHouseClient,
-  wanted: { episode_id: string; conversation_id?: string },
+  wanted: Wanted,
   trainingOf: (policy: string) => Training | undefined,
 ): Promise<Explanation> {
-  const identity = await identify(client, wanted.episode_id, wanted.conversation_id);
+  const identity = await identify(client, wanted);
   const ask = <Row>(query: string, more = {}): Promise<Row[]> =>
     select<Row>(client, query, { ...identity, ...more }, { date_time_output_format: 'iso' });
 
@@ -137,14 +145,15 @@ export async function explain(
 /** An episode's id is unique only within its conversation. */
 async function identify(
   client: ClickHouseClient,
-  id: string,
-  conversation: string | undefined,
+  { episode_id: id, conversation_id: conversation, scope }: Wanted,
 ): Promise<Identity> {
   // FINAL merges all that it reads, so with no conversation given a plain scan first finds them.
   const within = (condition: string): string =>
     conversation === undefined
       ? `IN (SELECT conversation_id FROM raw_observations WHERE ${condition})`
-      : '= {conversation:String}';
+      : 'IN ({conversation:String}, {confined:String})';
+  const named = conversation ?? '';
+  const confined = scope === undefined ? named : idWithin(scope, named);
   const find = (condition: string): Promise<Identity[]> =>
     select<Identity>(
       client,
@@ -153,8 +162,9 @@ async function identify(
               argMin(observed.checkpoint, log_offset) AS checkpoint
        FROM raw_observations AS observed FINAL
        WHERE type = 'inference' AND ${condition} AND conversation_id ${within(condition)}
+         ${scope === undefined ? '' : 'AND scope = {scope:String}'}
        GROUP BY conversation_id, episode_id ORDER BY min(arrived_at) DESC, max(at) DESC LIMIT 6`,
-      { id, conversation: conversation ?? '' },
+      { id, conversation: named, confined, scope: scope ?? '' },
     );
   const some = (names: string[]): string =>
     names

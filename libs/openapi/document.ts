@@ -15,6 +15,7 @@ import { serving } from './routes/serving.js';
 import { streams } from './routes/streams.js';
 import { taste } from './routes/taste.js';
 import { trainers } from './routes/trainers.js';
+import { SECURITY_SCHEMES } from './security.js';
 
 /** By tag. A new route needs an entry in one of these: a test compares them with the gateway. */
 const ROUTES: Record<string, Routes> = {
@@ -55,6 +56,6 @@ export function openApiDocument(): object {
     },
     tags: Object.keys(ROUTES).map((name) => ({ name })),
     paths,
-    components: { schemas: COMPONENTS },
+    components: { schemas: COMPONENTS, securitySchemes: SECURITY_SCHEMES },
   };
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { refusalsOf, securityOf } from './security.js';
 import { bare, named, type Shape } from './shapes.js';
 
 /** By media type. */
@@ -42,11 +43,16 @@ export function operationOf(path: string, route: Route, tag: string): object {
   const inPath = [...path.matchAll(/\{(\w+)\}/g)].map(
     ([, name]) => [name!, { type: 'string' }] as const,
   );
-  const responses = Object.entries({ default: 'Any other failure.', ...replies });
+  const responses = Object.entries({
+    default: 'Any other failure.',
+    ...refusalsOf(path),
+    ...replies,
+  });
   return {
     operationId: id,
     summary,
     tags: [tag],
+    security: securityOf(path),
     parameters: [
       ...parametersOf('path', Object.fromEntries(inPath)),
       ...parametersOf('query', query),

@@ -1,4 +1,5 @@
 import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
+import { turnWithin } from '../access/calls.js';
 import type { Policy } from '../config/config.js';
 import { isObject } from '../events/conform.js';
 import type { EventInput } from '../events/input.js';
@@ -109,6 +110,7 @@ export class ModelProxy {
       turn = this.conversations.locate(body.messages as Body[], caller);
       removeStamps(body.messages as Body[]);
     } else turn = loneTurn(request);
+    turn = turnWithin(caller, turn);
     if (turn.followUp && policy.derive.follow_ups) {
       this.parts.record([], [{ ...turn.followUp, at, ...fieldsOf(caller) }]);
     }

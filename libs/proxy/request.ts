@@ -14,6 +14,8 @@ export interface Caller {
   episode: string | null;
   user: string | null;
   scope: string | null;
+  /** Whether the scope is that of the caller's key. */
+  confined?: boolean;
   private: boolean;
   /** The file that is being written. It is never recorded. */
   path?: string;

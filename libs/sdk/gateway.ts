@@ -9,6 +9,8 @@ import { OnpolicyError } from './errors.js';
 export const GATEWAY_DEFAULTS = {
   /** Default: `ONPOLICY_URL`, or else `http://127.0.0.1:4400`. */
   url: undefined as string | undefined,
+  /** For a gateway that needs one. Default: `ONPOLICY_KEY`. */
+  key: undefined as string | undefined,
   /** Sent with every request, such as the credentials of a proxy in front of the gateway. */
   headers: {} as Record<string, string>,
   /** For a private certificate authority, or an outbound proxy. */
@@ -37,6 +39,7 @@ export class Gateway {
   private readonly url: string;
   /** The address without its credentials. */
   private readonly name: string;
+  private readonly headers: Record<string, string>;
 
   constructor(private readonly options: GatewayOptions) {
     const url = options.url ?? (process.env.ONPOLICY_URL || 'http://127.0.0.1:4400');
@@ -47,6 +50,9 @@ export class Gateway {
     // An OpenAI client's base URL ends in /v1, and is easily given here too.
     this.url = parsed.href.replace(/(\/v1)?\/*$/, '');
     this.name = parsed.origin;
+    const key = (options.key ?? process.env.ONPOLICY_KEY ?? '').trim();
+    if (!/^[!-~]*$/.test(key)) throw new InputError('key: must be printable ASCII, with no spaces');
+    this.headers = { ...(key && { authorization: `Bearer ${key}` }), ...options.headers };
   }
 
   /** The answer's JSON, if `isAnswer` knows it. Throws an `OnpolicyError` otherwise. */
@@ -65,13 +71,13 @@ export class Gateway {
 
   private async exchange(call: Call): Promise<{ response: IncomingMessage; body: string }> {
     const { path, body, waitMs = 0, signal, background } = call;
-    const { headers, agent, requestTimeoutMs } = this.options;
+    const { agent, requestTimeoutMs } = this.options;
     let timer: NodeJS.Timeout | undefined;
     let late: Error | undefined;
     try {
       const request = (this.url.startsWith('https') ? https : http).request(this.url + path, {
         method: body === undefined ? 'GET' : 'POST',
-        headers: { ...(body && { 'content-type': 'application/x-ndjson' }), ...headers },
+        headers: { ...(body && { 'content-type': 'application/x-ndjson' }), ...this.headers },
         agent,
         signal,
       });

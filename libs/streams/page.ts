@@ -1,3 +1,4 @@
+import { seesRecord } from '../access/scope.js';
 import type { Entry, Extent, Log } from '../log/log.js';
 import { readOrDeadLetter } from '../log/topics.js';
 import { pause } from '../processes/pause.js';
@@ -67,7 +68,7 @@ async function fill<S extends Stream>(
   stream: S,
   cursor: Cursor,
   extents: Extent[],
-  { limit, policy }: StreamQuery,
+  { limit, policy, scope }: StreamQuery,
 ): Promise<Page<Topics[S]>> {
   const { next, drained } = cursor;
   const items: Page<Topics[S]>['items'] = [];
@@ -82,7 +83,11 @@ async function fill<S extends Stream>(
     for (const entry of entries) {
       if (items.length === limit) break;
       const record = recordOf(stream, entry);
-      if (record && (policy === undefined || record.policy === policy)) {
+      if (
+        record &&
+        (policy === undefined || record.policy === policy) &&
+        seesRecord(scope, record)
+      ) {
         items.push({ partition, offset: entry.offset, record });
       }
       next[partition] = entry.offset + 1;

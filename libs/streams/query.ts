@@ -26,7 +26,10 @@ const rewardsQuery = checkpointsQuery.extend({
   include: z.literal('tokens', 'must be tokens').optional(),
 });
 
-export type StreamQuery = z.output<typeof rewardsQuery>;
+export type StreamQuery = z.output<typeof rewardsQuery> & {
+  /** Of the caller's key. It is no parameter. */
+  scope?: string;
+};
 
 /** A misspelt parameter or policy is refused: it would give a wrong stream, and no sign of that. */
 export function parseQuery(stream: Stream, parameters: object, policies: string[]): StreamQuery {

@@ -11,6 +11,8 @@ import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { Session } from 'chdb';
+import { hashKey, isSameHash } from '../access/keys.js';
+import { whyForeign } from '../access/origin.js';
 import { describeError } from '../errors/errors.js';
 import { Turnstile } from '../processes/turnstile.js';
 import { serve } from '../processes/worker.js';
@@ -96,10 +98,11 @@ const methods = {
     await rm(join(folder, 'uploads'), { recursive: true, force: true });
     await mkdir(join(folder, 'uploads'));
 
-    const authorization = `Basic ${Buffer.from(`${username}:${password}`).toString('base64')}`;
+    const expected = hashKey(`Basic ${Buffer.from(`${username}:${password}`).toString('base64')}`);
     const listener = (request: IncomingMessage, response: ServerResponse): void => {
-      if (request.headers.authorization !== authorization)
-        response.writeHead(403).end('the username or password is wrong');
+      const isKnown = isSameHash(hashKey(request.headers.authorization ?? ''), expected);
+      const refusal = isKnown ? whyForeign(request, true) : 'the username or password is wrong';
+      if (refusal) response.writeHead(403).end(refusal);
       else {
         answer(folder, request, response).then(
           (result) => response.end(result),

@@ -25,6 +25,7 @@ const COMMANDS: Record<string, () => Promise<Command>> = {
   cheats: async () => (await import('./cheats.js')).cheatsCommand(),
   'follow-ups': async () => (await import('./follow-ups.js')).followUpsCommand(),
   'warm-start': async () => (await import('./warm-start.js')).warmStartCommand(),
+  keys: async () => (await import('./keys.js')).keysCommand(),
   doctor: async () => (await import('./doctor.js')).doctorCommand(),
   setup: async () => (await import('./setup.js')).setupCommand(),
   rebuild: async () => (await import('./rebuild.js')).rebuildCommand(),

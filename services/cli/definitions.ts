@@ -39,9 +39,11 @@ export function subjectsOf({ policy, reward, config }: DefinitionOptions): Subje
 }
 
 /** A configuration also says where its pipeline's data is. */
-export function targetOf({ url, data, config }: DefinitionOptions): Target {
+export function targetOf({ url, data, key, config }: DefinitionOptions): Target {
   const isNamed = (url ?? data ?? process.env.ONPOLICY_URL) !== undefined;
-  return isNamed || config === undefined ? { url, data } : { data: configOf({ config }).data };
+  return isNamed || config === undefined
+    ? { url, data, key }
+    : { data: configOf({ config }).data, key };
 }
 
 function readReward(given: string): unknown {

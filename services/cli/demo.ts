@@ -10,9 +10,9 @@ import type { DemoOptions, Run } from './demo/run.js';
 import { Screen } from './demo/screen.js';
 import { playTab, tabDemo } from './demo/tab.js';
 import { teamsDemo } from './demo/teams.js';
-import { integer } from './options.js';
+import { integer, keyOption } from './options.js';
 import { interruption } from './terminal.js';
-import { talk } from './visit.js';
+import { reach } from './visit.js';
 
 interface Scenario {
   demo: (run: Run, data: string) => Promise<void>;
@@ -35,6 +35,7 @@ type Flags = Omit<DemoOptions, 'cycles' | 'episodes'> & {
   scenario: keyof typeof SCENARIOS;
   cycles?: number;
   episodes?: number;
+  key?: string;
 };
 
 function chance(text: string): number {
@@ -59,7 +60,7 @@ async function demo(flags: Flags): Promise<void> {
     );
   }
   const run = { options, screen: new Screen(options.json), signal: interruption().signal };
-  if (url) return talk(url, (client) => playTab(run, client));
+  if (url) return reach({ url, key: flags.key }, (client) => playTab(run, client));
   const data = options.data ?? (await mkdtemp(join(tmpdir(), 'onpolicy-demo-')));
   try {
     await scenario.demo(run, data);
@@ -110,6 +111,7 @@ export function demoCommand(): Command {
         'a running pipeline for the users of a tab scenario to work against',
       ).conflicts(['model', 'data', 'port', 'stay']),
     )
+    .addOption(keyOption())
     .option('--stay', 'keep the pipeline and its console up afterwards, until Ctrl-C')
     .option('--json', 'print each row as a line of JSON')
     .action(demo);

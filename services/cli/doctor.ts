@@ -7,13 +7,14 @@ import { holderOf } from '../../libs/processes/folder-lock.js';
 import { closers } from '../runtime/closers.js';
 import { logFolder } from '../runtime/data-folder.js';
 import { configOf, type Configured } from './configured.js';
-import { configured } from './options.js';
+import { configured, keyOption } from './options.js';
 import { createLogger, printJson, printTable } from './terminal.js';
-import { talk } from './visit.js';
+import { reach } from './visit.js';
 
 interface DoctorOptions extends Configured {
   model?: string;
   url?: string;
+  key?: string;
   json?: boolean;
 }
 
@@ -25,7 +26,9 @@ async function doctor(options: DoctorOptions): Promise<void> {
       `a pipeline is running on ${config!.data}; with --model, give another --data`,
     );
   }
-  const findings = url ? await talk(url, (client) => client.doctor()) : await examineHere(config!);
+  const findings = url
+    ? await reach({ url, key: options.key, data: config?.data }, (client) => client.doctor())
+    : await examineHere(config!);
   if (options.json) printJson(findings);
   else
     printTable(
@@ -64,6 +67,7 @@ export function doctorCommand(): Command {
     .addOption(
       new Option('--url <url>', "check a running gateway's").conflicts(['config', 'data', 'model']),
     )
+    .addOption(keyOption())
     .option('--json', 'print JSON')
     .action(doctor);
 }

@@ -10,10 +10,17 @@ export const integer =
     throw new InvalidArgumentError(`It must be a whole number from ${least} to ${most}.`);
   };
 
+export const keyOption = (): Option =>
+  new Option(
+    '--key <key>',
+    'its key, if it needs one; prefer ONPOLICY_KEY, which `ps` does not show',
+  );
+
 /** A command that talks to a pipeline, running or stopped. */
 export const visiting = (name: string): Command =>
   new Command(name)
     .addOption(new Option('--url <url>', 'a running pipeline').conflicts('data'))
+    .addOption(keyOption())
     .option('--data <dir>', "a pipeline's data folder");
 
 export interface Operating extends Target {

@@ -1,4 +1,5 @@
 import { Option, type Command } from 'commander';
+import type { Client } from '../../libs/client/client.js';
 import { checkPolicy } from '../../libs/client/policies.js';
 import { Onpolicy } from '../../libs/sdk/index.js';
 import { latest, type Wanted } from '../../libs/tail/latest.js';
@@ -23,7 +24,7 @@ function tail(options: Options): Promise<void> {
     await client.status();
     await checkPolicy(client, options.policy);
     const isFollowing = running && options.data === undefined && options.last === undefined;
-    if (isFollowing || options.fromStart) return stream(client.url, options, isFollowing);
+    if (isFollowing || options.fromStart) return stream(client, options, isFollowing);
 
     if (running) await catchUp(client);
     const found = await latest(client, options, options.last ?? DEFAULT_LAST);
@@ -32,12 +33,13 @@ function tail(options: Options): Promise<void> {
   });
 }
 
-async function stream(url: string, options: Options, follow: boolean): Promise<void> {
+async function stream({ url, key = '' }: Client, options: Options, follow: boolean): Promise<void> {
   const { policy, checkpoints, fromStart } = options;
   const { signal } = interruption();
   let isCutOff = false;
   const onpolicy = new Onpolicy({
     url,
+    key,
     onError({ message }) {
       if (!isCutOff) note(`${message}. Trying again.`);
       isCutOff = true;

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { withPass } from '../../libs/access/passes.js';
 import { Client } from '../../libs/client/client.js';
 import { loadConfig } from '../../libs/config/load.js';
 import { InputError } from '../../libs/errors/errors.js';
@@ -11,6 +12,7 @@ import { createLogger } from './terminal.js';
 export interface Target {
   url?: string;
   data?: string;
+  key?: string;
 }
 
 export interface Visit {
@@ -54,7 +56,10 @@ async function visitOnce(target: Target, intent: Intent, work: Work): Promise<vo
   const given = target.url ?? (target.data ? undefined : process.env.ONPOLICY_URL);
   const holder = given ? null : await holderOf(data);
   const url = given ?? holder?.url;
-  if (url) return talk(url, (client) => work({ client, running: true, where: url }));
+  if (url) {
+    const visitRunning = (client: Client) => work({ client, running: true, where: url });
+    return reach({ url, key: target.key, data: holder ? data : undefined }, visitRunning);
+  }
 
   if (process.env.ONPOLICY_LOG__KAFKA__BROKERS) {
     throw new InputError('a pipeline on Kafka is reached through a gateway: give its --url');
@@ -89,8 +94,22 @@ async function visitOnce(target: Target, intent: Intent, work: Work): Promise<vo
   }
 }
 
-export async function talk<T>(url: string, work: (client: Client) => Promise<T>): Promise<T> {
-  const client = new Client(url);
+/** Talks to a running pipeline with the user's key or, if it runs on the folder `data`, with a pass. */
+export function reach<T>(
+  { url, key, data }: Target & { url: string },
+  work: (client: Client) => Promise<T>,
+): Promise<T> {
+  const own = (key ?? process.env.ONPOLICY_KEY)?.trim();
+  if (key !== undefined || data === undefined) return talk(url, work, own);
+  return withPass(data, own, (pass) => talk(url, work, pass));
+}
+
+export async function talk<T>(
+  url: string,
+  work: (client: Client) => Promise<T>,
+  key?: string,
+): Promise<T> {
+  const client = new Client(url, key);
   try {
     return await work(client);
   } finally {

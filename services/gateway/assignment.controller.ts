@@ -7,6 +7,7 @@ import {
   Query,
   ServiceUnavailableException,
 } from '@nestjs/common';
+import { scopeWithin, seesPolicy } from '../../libs/access/scope.js';
 import type { Config } from '../../libs/config/config.js';
 import { describeError, InputError } from '../../libs/errors/errors.js';
 import { hintFor, quote } from '../../libs/errors/spelling.js';
@@ -24,6 +25,7 @@ import { Policies } from '../../libs/scopes/policies.js';
 import { Fleet } from '../../libs/serving/fleet.js';
 import { checkpointOf } from '../../libs/serving/routable.js';
 import { AllowScoped } from '../runtime/allow.js';
+import { KeyScope } from '../runtime/guard.js';
 import { CONFIG } from '../runtime/tokens.js';
 import { RoutingService } from './routing.service.js';
 import { policyNamed } from './policies.js';
@@ -49,22 +51,26 @@ export class AssignmentController {
   async assignment(
     @Param('name') name: string,
     @Query() query: Record<string, unknown>,
+    @KeyScope() own?: string,
   ): Promise<Assignment> {
     const policy = policyNamed(this.config, name);
     const caller = callerOf(query);
-    return assign(await this.splitOf(this.policies.serving(policy, caller.scope).name), caller);
+    const scope = scopeWithin(own, caller.scope);
+    return assign(await this.splitOf(this.policies.serving(policy, scope).name), caller);
   }
 
   /** It reads the log first: a client asks after an event, which another gateway may have given it. */
   @Get('split')
   @AllowScoped('emit', 'read')
   @Header('cache-control', 'no-store')
-  async split(@Param('name') name: string): Promise<Split> {
+  async split(@Param('name') name: string, @KeyScope() own?: string): Promise<Split> {
     const { scope_adapters } = policyNamed(this.config, name);
     await withDeadline(this.releases.catchUp(), LOG_TIMEOUT_MS, 'it').catch((error: unknown) => {
       throw new ServiceUnavailableException(`the log cannot be read: ${describeError(error)}`);
     });
-    const names = [name, ...this.policies.scopesOf(name).map((scope) => scope.name)];
+    const names = [name, ...this.policies.scopesOf(name).map((scope) => scope.name)].filter(
+      (each) => seesPolicy(own, each),
+    );
     const [split, ...scopes] = await Promise.all(names.map((each) => this.splitOf(each)));
     if (!scope_adapters) return split!;
     return { ...split!, scopes: Object.fromEntries(scopes.map((one) => [one.policy, one])) };

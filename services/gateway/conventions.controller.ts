@@ -11,6 +11,7 @@ import {
   Query,
   ServiceUnavailableException,
 } from '@nestjs/common';
+import { scopeWithin } from '../../libs/access/scope.js';
 import type { Config } from '../../libs/config/config.js';
 import {
   byScope,
@@ -31,6 +32,7 @@ import { toMessage } from '../../libs/log/topics.js';
 import { configuredOf, isScopePolicy, scopePolicyName } from '../../libs/scopes/names.js';
 import { Warehouse } from '../../libs/warehouse/warehouse.js';
 import { AllowScoped } from '../runtime/allow.js';
+import { KeyScope } from '../runtime/guard.js';
 import { CONFIG, LOG } from '../runtime/tokens.js';
 import { fromLog } from './outages.js';
 import { policyNamed } from './policies.js';
@@ -48,9 +50,12 @@ export class ConventionsController {
 
   @Get('conventions')
   @AllowScoped('read')
-  async list(@Query() query: object): Promise<{ scopes: ScopeConventions[] }> {
+  async list(
+    @Query() query: object,
+    @KeyScope() own?: string,
+  ): Promise<{ scopes: ScopeConventions[] }> {
     const { deleted, policy: name, scope } = parseRequest(listRequest, query);
-    const filter = { policy: name && configuredOf(name), scope };
+    const filter = { policy: name && configuredOf(name), scope: scopeWithin(own, scope) };
     const all = await fromWarehouse('no conventions were read', () => this.read(filter));
     const scopes = byScope(all.filter(({ status }) => deleted === 'true' || status !== 'deleted'));
     if (!name || !isScopePolicy(name)) return { scopes };
@@ -60,9 +65,10 @@ export class ConventionsController {
   @Post('policies/:name/conventions/selection')
   @AllowScoped('emit', 'read')
   @HttpCode(200)
-  select(@Param('name') name: string, @Body() body?: string): Selection {
+  select(@Param('name') name: string, @Body() body?: string, @KeyScope() own?: string): Selection {
     const { name: policy, conventions: settings } = policyNamed(this.config, configuredOf(name));
-    const { scope, ...occasion } = parseRequest(selectionRequest, body);
+    const { scope: asked, ...occasion } = parseRequest(selectionRequest, body);
+    const scope = scopeWithin(own, asked);
     if (!settings || !covers(settings, scope)) return NOTHING;
     return selectConventions(this.shelves.shelf.of(policy, scope), occasion, settings);
   }
@@ -74,12 +80,13 @@ export class ConventionsController {
     @Param('name') name: string,
     @Param('id') id: string,
     @Body() body?: string,
+    @KeyScope() scope?: string,
   ): Promise<Stored> {
     const { name: policy, conventions: settings } = policyNamed(this.config, configuredOf(name));
     const { action, reason } = parseRequest(markRequest, body);
     const find = async (): Promise<Stored | undefined> => {
       await awaitPlacements(this.log);
-      return (await this.read({ policy, id }))[0];
+      return (await this.read({ policy, scope, id }))[0];
     };
     const found = await fromWarehouse('nothing was marked', find);
     if (!found) throw new NotFoundException(`${policy} has no convention ${quote(id)}`);

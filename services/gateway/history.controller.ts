@@ -41,7 +41,8 @@ import { relabel } from '../../libs/taste/relabel.js';
 import { paysForTaste } from '../../libs/taste/settings.js';
 import { loadModel } from '../../libs/taste/stored.js';
 import { Warehouse } from '../../libs/warehouse/warehouse.js';
-import { Allow } from '../runtime/allow.js';
+import { Allow, AllowScoped } from '../runtime/allow.js';
+import { KeyScope, requireRole } from '../runtime/guard.js';
 import { LOG } from '../runtime/tokens.js';
 
 /** Questions about rewards that were given, answered from the warehouse. */
@@ -57,9 +58,9 @@ export class HistoryController {
   ) {}
 
   @Get('explain')
-  @Allow('read')
-  async explain(@Query() query: unknown): Promise<Explanation> {
-    const wanted = parseRequest(explainRequest, query);
+  @AllowScoped('read')
+  async explain(@Query() query: unknown, @KeyScope() scope?: string): Promise<Explanation> {
+    const wanted = { ...parseRequest(explainRequest, query), scope };
     const client = await this.warehouse.client();
     try {
       return await explain(client, wanted, (name) => this.policies.get(name));
@@ -94,6 +95,7 @@ export class HistoryController {
     reply.raw.once('close', () => left.abort());
     if (!request.apply) return this.rescoreEach(request, left.signal);
 
+    requireRole(reply.request, 'admin');
     if (this.isApplying) throw new ConflictException('another rescore is being applied');
     this.isApplying = true;
     try {

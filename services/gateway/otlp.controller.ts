@@ -1,8 +1,8 @@
 import { Body, Controller, Inject, Post, Res } from '@nestjs/common';
 import { RouteConfig } from '@nestjs/platform-fastify';
 import type { FastifyReply } from 'fastify';
+import { checkEvent, eventWithin } from '../../libs/access/scope.js';
 import type { Config } from '../../libs/config/config.js';
-import { checkPolicy } from '../../libs/events/input.js';
 import { readOtlp, TraceMemory } from '../../libs/otlp/otlp.js';
 import type { Signal } from '../../libs/otlp/records.js';
 import {
@@ -12,6 +12,7 @@ import {
   encodeStatus,
 } from '../../libs/otlp/wire.js';
 import { AllowScoped } from '../runtime/allow.js';
+import { keyOf } from '../runtime/guard.js';
 import type { OwnProtocol } from '../runtime/http.js';
 import { Metrics } from '../runtime/metrics.js';
 import { CONFIG } from '../runtime/tokens.js';
@@ -28,7 +29,8 @@ const OTLP: OwnProtocol = {
 
 @Controller('v1')
 export class OtlpController {
-  private readonly memory = new TraceMemory();
+  /** By the scope of the key, so that no trace of one leads a record to another's episode. */
+  private readonly memories = new Map<string | undefined, TraceMemory>();
 
   constructor(
     @Inject(CONFIG) private readonly config: Config,
@@ -64,11 +66,13 @@ export class OtlpController {
 
   private async receive(signal: Signal, body: Buffer = Buffer.alloc(0), reply: FastifyReply) {
     const type = typeFor(reply);
+    const scope = keyOf(reply.request)?.scope;
+    if (!this.memories.has(scope)) this.memories.set(scope, new TraceMemory());
     const { events, used, ignored, rejected } = readOtlp(decodeRequest(signal, type, body), {
-      memory: this.memory,
-      check: (event) => checkPolicy(event, this.config.policies),
+      memory: this.memories.get(scope),
+      check: (event) => checkEvent(event, scope, this.config.policies),
     });
-    if (events.length > 0) await this.intake.append(events);
+    if (events.length > 0) await this.intake.append(events.map((one) => eventWithin(scope, one)));
     const counts = { used, rejected: rejected.length, ...ignored };
     for (const [outcome, count] of Object.entries(counts))
       this.metrics.otlp.inc({ outcome }, count);

@@ -12,6 +12,7 @@ import {
 import { RouteConfig } from '@nestjs/platform-fastify';
 import type { FastifyReply } from 'fastify';
 import type { Logger } from 'pino';
+import { callWithin } from '../../libs/access/calls.js';
 import type { Config, Policy } from '../../libs/config/config.js';
 import { describeError } from '../../libs/errors/errors.js';
 import { hintFor, quote } from '../../libs/errors/spelling.js';
@@ -24,6 +25,7 @@ import { Policies } from '../../libs/scopes/policies.js';
 import { Fleet } from '../../libs/serving/fleet.js';
 import type { Api } from '../../libs/serving/wire.js';
 import { AllowScoped } from '../runtime/allow.js';
+import { keyOf } from '../runtime/guard.js';
 import type { OwnProtocol } from '../runtime/http.js';
 import { Metrics } from '../runtime/metrics.js';
 import { CONFIG, LOGGER } from '../runtime/tokens.js';
@@ -93,7 +95,8 @@ export class ProxyController implements OnModuleDestroy {
       throw new ServiceUnavailableException('no model is served; pass --model, or set model.url');
     }
     const { body, headers } = reply.request;
-    const request = parseRequest(api, typeof body === 'string' ? body : '', headers);
+    const asked = parseRequest(api, typeof body === 'string' ? body : '', headers);
+    const request = callWithin(keyOf(reply.request)?.scope, asked);
     const policy = this.policies.serving(this.policyNamed(request.policy), request.caller.scope);
     try {
       await this.proxy.forward(request, policy, reply.raw);

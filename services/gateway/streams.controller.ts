@@ -7,6 +7,7 @@ import {
   ServiceUnavailableException,
 } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
+import { seesPolicy } from '../../libs/access/scope.js';
 import { describeError } from '../../libs/errors/errors.js';
 import type { Log } from '../../libs/log/log.js';
 import { Policies } from '../../libs/scopes/policies.js';
@@ -17,6 +18,7 @@ import { parseQuery, type StreamQuery } from '../../libs/streams/query.js';
 import { withTokens } from '../../libs/streams/tokens.js';
 import { Warehouse } from '../../libs/warehouse/warehouse.js';
 import { AllowScoped } from '../runtime/allow.js';
+import { keyOf } from '../runtime/guard.js';
 import { LOG } from '../runtime/tokens.js';
 
 /** The rewards and checkpoints topics, page by page, for trainers that do not speak Kafka. */
@@ -50,8 +52,9 @@ export class StreamsController {
     reply: FastifyReply,
     read: (query: StreamQuery, signal: AbortSignal) => Promise<Page<object>>,
   ): Promise<void> {
-    const policies = [...this.policies.all().keys()];
-    const query = parseQuery(stream, reply.request.query as object, policies);
+    const scope = keyOf(reply.request)?.scope;
+    const policies = [...this.policies.all().keys()].filter((name) => seesPolicy(scope, name));
+    const query = { ...parseQuery(stream, reply.request.query as object, policies), scope };
     // A wait ends with its connection, whether the caller left or the gateway is stopping.
     const gone = new AbortController();
     reply.raw.once('close', () => gone.abort());

@@ -1,10 +1,12 @@
 import { Controller, Get, Inject, Query } from '@nestjs/common';
+import { scopeWithin } from '../../libs/access/scope.js';
 import type { Config, Policy } from '../../libs/config/config.js';
 import { parseRequest } from '../../libs/history/requests.js';
 import { pairsRequest, pairsToJudge, type Pair } from '../../libs/taste/pairs.js';
 import { reportTaste, tasteRequest, type TasteReport } from '../../libs/taste/report.js';
 import { Warehouse } from '../../libs/warehouse/warehouse.js';
 import { AllowScoped } from '../runtime/allow.js';
+import { KeyScope } from '../runtime/guard.js';
 import { CONFIG } from '../runtime/tokens.js';
 import { policyNamed } from './policies.js';
 
@@ -18,8 +20,12 @@ export class TasteController {
 
   @Get()
   @AllowScoped('read')
-  async report(@Query() query: unknown): Promise<{ policies: TasteReport[] }> {
-    const { policy, scope } = parseRequest(tasteRequest, query);
+  async report(
+    @Query() query: unknown,
+    @KeyScope() own?: string,
+  ): Promise<{ policies: TasteReport[] }> {
+    const { policy, scope: asked } = parseRequest(tasteRequest, query);
+    const scope = scopeWithin(own, asked);
     const policies = this.learning(policy);
     if (policies.length === 0) return { policies: [] };
     return { policies: await reportTaste(await this.warehouse.client(), policies, scope) };
@@ -27,8 +33,9 @@ export class TasteController {
 
   @Get('pairs')
   @AllowScoped('read')
-  async pairs(@Query() query: unknown): Promise<{ pairs: Pair[] }> {
-    const request = parseRequest(pairsRequest, query);
+  async pairs(@Query() query: unknown, @KeyScope() own?: string): Promise<{ pairs: Pair[] }> {
+    const asked = parseRequest(pairsRequest, query);
+    const request = { ...asked, scope: scopeWithin(own, asked.scope) };
     const names = this.learning(request.policy).map(({ name }) => name);
     if (names.length === 0) return { pairs: [] };
     return { pairs: await pairsToJudge(await this.warehouse.client(), names, request) };

@@ -10,13 +10,12 @@ import { NestFactory } from '@nestjs/core';
 import { FastifyAdapter, type NestFastifyApplication } from '@nestjs/platform-fastify';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { Logger } from 'pino';
+import { OutOfScope } from '../../libs/access/scope.js';
 import { describeError, InputError } from '../../libs/errors/errors.js';
 import { Overloaded, PastLimit } from '../../libs/limits/limits.js';
 import { BodyBudget, readBody, type BodyForm, type Share } from './bodies.js';
-
-const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])(:\d+)?$/i;
-
-export const isLoopback = (host: string): boolean => host === '::1' || LOOPBACK.test(host);
+import { guard, type Access } from './guard.js';
+import { whenOver } from './replies.js';
 
 /** Fastify chooses a parser by content type alone, so a streamed route's requests are given this. */
 const UNREAD = 'application/x-unread';
@@ -56,45 +55,16 @@ function statusOf(error: unknown): number {
   if (error instanceof HttpException) return error.getStatus();
   if (error instanceof Overloaded) return 429;
   if (error instanceof PastLimit) return 413;
+  if (error instanceof OutOfScope) return 403;
   if (error instanceof InputError) return 400;
   return (error as { statusCode?: number } | null)?.statusCode ?? 500;
 }
 
-const IP_ADDRESS = /^(\d+(\.\d+){3}|\[[\da-f:]+\])(:\d+)?$/i;
-
-/**
- * Whether the console sent it. Anyone can point a name of theirs at this machine, so a name counts
- * only under TLS, which is where browsers send `Sec-Fetch-Site`.
- */
-function isOwnPage({ host = '', origin, ...headers }: FastifyRequest['headers']): boolean {
-  const isByAddress = origin === `http://${host}` && IP_ADDRESS.test(host);
-  return isByAddress || headers['sec-fetch-site'] === 'same-origin';
-}
-
-/** There are no keys, so no web page that the operator happens to visit may reach a service. */
-function checkCaller(request: FastifyRequest, isLocal: boolean): HttpException | undefined {
-  const { headers, method } = request;
-  if (method === 'POST' && headers['sec-fetch-mode'] === 'navigate') {
-    return new HttpException('no route takes a form', 403);
-  }
-  const foreign = headers.origin === undefined || isOwnPage(headers) ? undefined : headers.origin;
-  // On a network the gateway goes by names that it cannot know.
-  const hosts = [isLocal ? headers.host : undefined, foreign?.replace(/^https?:\/\//, '')];
-  if (hosts.some((host) => host !== undefined && !LOOPBACK.test(host))) {
-    return new HttpException('the Host and Origin headers must name this machine', 403);
-  }
+function checkEncoding({ headers }: FastifyRequest): HttpException | undefined {
   const encoding = headers['content-encoding'] ?? '';
   return /^(identity|(x-)?gzip)?$/i.test(encoding)
     ? undefined
     : new HttpException(`the body must be plain or gzip, but it is ${encoding}`, 415);
-}
-
-/** A reply that waits behind another on its connection is never told that the connection closed. */
-function whenOver({ raw, request }: FastifyReply, end: () => void): void {
-  raw.once('close', end);
-  if (raw.socket) return;
-  const socket = request.raw.socket.setMaxListeners(0).once('close', end);
-  raw.once('close', () => socket.off('close', end));
 }
 
 /** Each controller gets its body as text, whatever the content type says. */
@@ -102,9 +72,11 @@ export async function createHttpApp(
   root: DynamicModule,
   host: string,
   logger: Logger,
+  access?: Access,
 ): Promise<NestFastifyApplication> {
   const adapter = new FastifyAdapter({ forceCloseConnections: true });
   const fastify = adapter.getInstance();
+  guard(fastify, host, access);
   fastify.removeAllContentTypeParsers();
   const budgets = new Map<string | undefined, BodyBudget>();
   const shares = new WeakMap<FastifyRequest, Share>();
@@ -120,7 +92,7 @@ export async function createHttpApp(
     const share = budgets.get(url)!.share();
     shares.set(request, share);
     whenOver(reply, () => share.end());
-    done(checkCaller(request, isLoopback(host)));
+    done(checkEncoding(request));
   });
   const app = await NestFactory.create<NestFastifyApplication>(root, adapter, {
     logger: false,

@@ -15,6 +15,7 @@ import { ModelServer } from '../../libs/serving/model-server.js';
 import { AbsentWarehouse } from '../../libs/warehouse/server.js';
 import { Warehouse } from '../../libs/warehouse/warehouse.js';
 import { startSampler } from '../sampler/sampler.js';
+import { innerSamplerAccess } from './access.js';
 import type { Defer } from './closers.js';
 import { SCORING_FILE } from './data-folder.js';
 import { Jobs } from './jobs.js';
@@ -78,19 +79,21 @@ async function openModelServer(
   model: KnownModel | null,
   defer: Defer,
 ): Promise<ModelServer | null> {
-  let { url } = config.model;
+  let { url, api_key } = config.model;
   if (!url && model && services.includes('sampler')) {
+    const inner = innerSamplerAccess(config);
     const sampler = await startSampler({
       modelDir: config.model.source!,
       compute: config.model,
       maxAdapters: config.model.max_adapters,
       port: 0,
+      access: inner.access,
       logger,
     });
     defer(() => sampler.stop());
-    url = sampler.url;
+    [url, api_key] = [sampler.url, inner.api_key];
   }
-  const server = url ? new ModelServer(url, model, config.model) : null;
+  const server = url ? new ModelServer(url, model, { ...config.model, api_key }) : null;
   defer(() => server?.close());
   // Not awaited: a server that is not up yet is asked again by the first call.
   server?.describe().catch(() => undefined);

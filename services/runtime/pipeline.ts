@@ -1,6 +1,7 @@
 import 'reflect-metadata';
 import { Module, type Type } from '@nestjs/common';
 import type { Logger } from 'pino';
+import { resetPasses } from '../../libs/access/passes.js';
 import type { Config } from '../../libs/config/config.js';
 import { errorCode, InputError } from '../../libs/errors/errors.js';
 import { CaretakerModule } from '../controller/caretaker.module.js';
@@ -13,8 +14,9 @@ import { startSampler } from '../sampler/sampler.js';
 import { ScorerModule } from '../scorer/scorer.module.js';
 import { TrainerModule } from '../trainer/trainer.module.js';
 import { WarehouseModule } from '../warehouse/warehouse.module.js';
+import { openAccess } from './access.js';
 import { closers, type Defer } from './closers.js';
-import { createHttpApp, isLoopback } from './http.js';
+import { createHttpApp } from './http.js';
 import { withLocalModel, type ModelRequest } from './local-model.js';
 import { Metrics } from './metrics.js';
 import { openParts, PartsModule, type Process } from './parts.js';
@@ -65,9 +67,6 @@ export async function startPipeline(options: PipelineOptions): Promise<Pipeline>
     throw new InputError('the judge needs a model: set judge.url and judge.model');
   }
   const { defer, closeAll } = closers();
-  if (!isLoopback(config.host)) {
-    logger.warn(`listening on ${config.host} with no keys: whoever can reach it can do anything`);
-  }
   try {
     const url = services.every((name) => name === 'sampler')
       ? await startLoneSampler(process, defer)
@@ -86,6 +85,7 @@ async function startServices(
   defer: Defer,
 ): Promise<string> {
   const { config, logger, services } = process;
+  const access = openAccess(process);
   const sharesLoop = threaded && services.includes('gateway') && !config.log.kafka;
   const apart = STAGES.filter((name) => sharesLoop && services.includes(name));
   const startStages = apart.length > 0 ? loadStages() : null;
@@ -103,11 +103,14 @@ async function startServices(
       ? []
       : [PruningModule.of(services.includes('controller') ? 'store' : 'cache')]),
   ];
-  const app = await createHttpApp({ module: PipelineModule, imports }, config.host, logger);
+  const app = await createHttpApp({ module: PipelineModule, imports }, config.host, logger, access);
   defer(() => app.close());
   await app.listen(config.port, config.host);
   const url = await app.getUrl();
-  if (parts.lock && !visiting && services.includes('gateway')) parts.lock.holder.url = url;
+  if (parts.lock && !visiting && services.includes('gateway')) {
+    await resetPasses(config.data, access.required);
+    parts.lock.holder.url = url;
+  }
   return url;
 }
 
@@ -125,6 +128,7 @@ async function startLoneSampler(process: Process, defer: Defer): Promise<string>
     maxAdapters: model.max_adapters,
     host,
     port,
+    access: openAccess(process),
     imports,
     logger,
   });

@@ -5,6 +5,8 @@ import { describeError, InputError } from '../../libs/errors/errors.js';
 import { endEvents } from './events.js';
 
 const TYPES: Readonly<Record<number, string>> = {
+  401: 'AuthenticationError',
+  403: 'PermissionDeniedError',
   404: 'NotFoundError',
   429: 'RateLimitError',
   500: 'InternalServerError',

@@ -6,6 +6,7 @@ import type { Logger } from 'pino';
 import { DEFAULT_COMPUTE, type Compute } from '../../libs/model/graph/compute.js';
 import { openModel } from '../../libs/model/model.js';
 import { MAX_ADAPTERS } from '../../libs/serving/settings.js';
+import { guard, type Access } from '../runtime/guard.js';
 import { OpenAiErrorFilter } from './error.filter.js';
 import { ModelProcess } from './model-process.js';
 import { SamplerController } from './sampler.controller.js';
@@ -18,6 +19,8 @@ export interface SamplerOptions {
   /** 0 takes any free port. */
   port: number;
   host?: string;
+  /** Default: no key is needed on loopback, and none is known. */
+  access?: Access;
   /** Further routes, for a sampler that is a process of its own. */
   imports?: DynamicModule['imports'];
   logger: Logger;
@@ -32,7 +35,7 @@ export interface Sampler {
 @Module({ controllers: [SamplerController] })
 class SamplerModule {}
 
-/** The built-in model server. It has no keys and reads any path, so keep it private. */
+/** The built-in model server. Whoever may load an adapter can have it read any path. */
 export async function startSampler(options: SamplerOptions): Promise<Sampler> {
   const {
     modelDir,
@@ -50,14 +53,16 @@ export async function startSampler(options: SamplerOptions): Promise<Sampler> {
     maxAdapters,
     logger,
   );
+  // Otherwise a kept-alive connection that was busy holds up the stop until it times out.
+  const adapter = new FastifyAdapter({ forceCloseConnections: true });
+  guard(adapter.getInstance(), host, options.access);
   const app = await NestFactory.create(
     {
       module: SamplerModule,
       imports,
       providers: [{ provide: ModelProcess, useValue: modelProcess }],
     },
-    // Otherwise a kept-alive connection that was busy holds up the stop until it times out.
-    new FastifyAdapter({ forceCloseConnections: true }),
+    adapter,
     { logger: false, abortOnError: false },
   );
   app.useGlobalFilters(new OpenAiErrorFilter(logger));

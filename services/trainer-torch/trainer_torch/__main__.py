@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import sys
 from argparse import Namespace
 
@@ -41,7 +42,8 @@ def run(arguments: Namespace, team: Team) -> None:
 
     trainer = Trainer(base, team, arguments.micro_batch_tokens, teacher)
     if not job:
-        Follower(Gateway(arguments.url), trainer, identity).follow(arguments.policy)
+        gateway = Gateway(arguments.url, os.environ.get("ONPOLICY_KEY", "").strip())
+        Follower(gateway, trainer, identity).follow(arguments.policy)
         return
     report = trainer.train(job)
     if team.leads:

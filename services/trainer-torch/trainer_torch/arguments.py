@@ -23,7 +23,7 @@ def parse_arguments() -> Namespace:
         )
 
     add = command("follow", "answer a pipeline's batches, until it is stopped").add_argument
-    add("--url", default="http://127.0.0.1:4400", help="a gateway")
+    add("--url", default="http://127.0.0.1:4400", help="a gateway; its key is in ONPOLICY_KEY")
     add("--policy", help="answer this one alone, and not every policy with `trainer: external`")
 
     add = command("train", "train on one Parquet file, and print the report").add_argument

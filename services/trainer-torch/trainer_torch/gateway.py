@@ -1,6 +1,7 @@
 """The pipeline's public HTTP API, as far as a trainer needs it."""
 
 import logging
+import re
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -29,9 +30,13 @@ class OutageError(Exception):
 
 
 class Gateway:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, key: str = "") -> None:
+        if not re.fullmatch(r"[!-~]*", key):
+            raise SetupError("ONPOLICY_KEY must be printable ASCII, with no spaces")
+        headers = {"authorization": f"Bearer {key}"} if key else {}
         # Storing and checking a large adapter takes the gateway a while.
-        self._http = httpx.Client(base_url=url, timeout=httpx.Timeout(600, connect=10))
+        timeout = httpx.Timeout(600, connect=10)
+        self._http = httpx.Client(base_url=url, headers=headers, timeout=timeout)
 
     def read_events(self, cursor: str, policy: str | None, wait: bool) -> dict[str, Any]:
         """A page of the stream. An outage gives an empty one, since other processes are waiting."""
@@ -42,7 +47,8 @@ class Gateway:
             reply = self._http.get("/v1/checkpoints", params=query, timeout=2 * WAIT_SECONDS)
             return _json_of(reply)
         except (httpx.UnsupportedProtocol, TrainingError) as error:
-            raise SetupError(f"cannot follow {self._http.base_url}: {error}") from error
+            address = self._http.base_url.copy_with(userinfo=b"")
+            raise SetupError(f"cannot follow {address}: {error}") from error
         except (httpx.TransportError, OutageError) as error:
             _wait_out(error)
             return {"records": [], "cursor": cursor, "more": True}
@@ -114,6 +120,8 @@ def _check(reply: httpx.Response) -> None:
         raise ConflictError(message)
     if reply.is_server_error or reply.status_code == 429:
         raise OutageError(message)
+    if reply.status_code == 401:
+        message += ". Give one in ONPOLICY_KEY"
     kind = TrainingError if reply.status_code in (400, 410, 413) else SetupError
     raise kind(f"the gateway answered {reply.status_code}: {message}")
 
