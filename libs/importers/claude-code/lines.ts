@@ -1,14 +1,12 @@
 import { z } from 'zod';
 import { isObject } from '../../events/conform.js';
 import { parseTime } from '../../events/time.js';
+import { faultOf, remark } from '../reading/fields.js';
 
 // Claude Code's format is undocumented and grows, so unknown lines, blocks and keys are passed over.
 
 /** Short enough to fit in an event's id with a prefix. */
 const id = z.string().min(1).max(200);
-
-/** Optional, and of too little weight to cost a line its import. */
-const remark = z.string().min(1).max(256).optional().catch(undefined);
 
 const time = z.unknown().transform((value, context) => {
   const parsed = parseTime(value);
@@ -103,9 +101,7 @@ export function parseLine(value: unknown): Line {
     return data ? { ...data, type: 'link' } : { type: 'other' };
   }
   const { data, error } = (value.type === 'user' ? userLine : assistantLine).safeParse(value);
-  if (data) return data;
-  const { path, message } = error.issues[0]!;
-  return { type: 'unreadable', fault: `${path.join('.')}: ${message}` };
+  return data ?? { type: 'unreadable', fault: faultOf(error) };
 }
 
 /** Whether a line shows that Claude Code wrote its file. Some files hold no message at all. */

@@ -1,11 +1,10 @@
 import { z } from 'zod';
 import { isObject } from '../../events/conform.js';
 import { parseTime } from '../../events/time.js';
+import { faultOf, remark } from '../reading/fields.js';
 
 // A rollout gains kinds of line with every release, so unknown ones are passed over.
 
-/** Optional, and of too little weight to cost a line its import. */
-const remark = z.string().min(1).max(256).optional().catch(undefined);
 const path = z.string().optional().catch(undefined);
 
 /** Content is a string, one block or a list of them. Only their texts are kept. */
@@ -99,9 +98,7 @@ export function parseLine(value: unknown): { at?: number; item?: Item } | { faul
   const inner = unwrap(value);
   if (!isObject(inner) || !KNOWN.has(inner.type)) return { at };
   const { data, error } = item.safeParse(inner);
-  if (data) return { at, item: data };
-  const { path, message } = error.issues[0]!;
-  return { fault: `${path.join('.')}: ${message}` };
+  return data ? { at, item: data } : { fault: faultOf(error) };
 }
 
 function unwrap(line: Record<string, unknown>): unknown {

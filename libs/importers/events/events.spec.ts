@@ -143,6 +143,15 @@ describe("Copilot's suggestion telemetry", () => {
     expect(outcomes).toEqual(['accepted', 'superseded', 'rejected', 'accepted']);
     expect(ofType('inference')[0]).toMatchObject({ policy: 'tab', completion_text: 'f(x)\n' });
   });
+
+  it('names the field of a bad row, unless the row is no object', async () => {
+    const row = { UserId: 0, TimeGenerated: 'soon', StateName: 'Shown', CurrentSuggestion: 'f' };
+    const { problems } = await readImport(save('a', `${ndjson([row])}\n42`));
+    expect(problems.map(({ message }) => message)).toEqual([
+      'TimeGenerated: expected a time',
+      'Invalid input: expected object, received number',
+    ]);
+  });
 });
 
 describe('Spool', () => {

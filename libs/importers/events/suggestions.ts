@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { asId, isObject } from '../../events/conform.js';
 import type { EventInput } from '../../events/input.js';
 import { parseTime } from '../../events/time.js';
+import { faultOf } from '../reading/fields.js';
 import { readValues } from '../reading/json.js';
 import type { Text } from '../reading/text.js';
 import { admit } from './own.js';
@@ -48,10 +49,8 @@ export async function* readSuggestions(text: Text, reading: Reading): AsyncGener
   const shown = new Map<string, string>();
   for await (const { number, value } of readValues(text, reading.report)) {
     const { data, error } = row.safeParse(value);
-    if (error) {
-      const { path, message } = error.issues[0]!;
-      reading.report(number, `${path.join('.')}: ${message}`);
-    } else for (const event of eventsOf(data, shown)) yield* admit(number, event, reading);
+    if (error) reading.report(number, faultOf(error));
+    else for (const event of eventsOf(data, shown)) yield* admit(number, event, reading);
   }
 }
 
