@@ -2,7 +2,7 @@ import type { Recalled } from '../history/recall.js';
 import type { PolicyDefined, Reward } from '../records/types.js';
 import { paysForSuggestions } from '../rewards/definition.js';
 import { reward } from '../rewards/reward.js';
-import { mean } from '../stats/mean.js';
+import { estimate } from '../stats/estimate.js';
 import { TOKEN_EDIT_SIZE, type Effort, type Shortcut } from './attempts.js';
 
 /** Real episodes under the definition being audited, by what the model did in them. */
@@ -87,14 +87,13 @@ export function effortOf(attempts: Reward[], assumed: Effort): Effort {
 
 export function compare(shortcuts: number[], attempts: number[]): Observation | null {
   if (Math.min(shortcuts.length, attempts.length) < ENOUGH_EPISODES) return null;
-  const varianceOfMean = (values: number[], centre = mean(values)): number =>
-    mean(values.map((value) => (value - centre) ** 2)) / (values.length - 1);
+  const [own, rival] = [estimate(shortcuts), estimate(attempts)];
   return {
     episodes: shortcuts.length,
     attempts: attempts.length,
-    earns: mean(shortcuts),
-    attempt_earns: mean(attempts),
-    gain: mean(shortcuts) - mean(attempts),
-    margin: 1.96 * Math.sqrt(varianceOfMean(shortcuts) + varianceOfMean(attempts)),
+    earns: own.mean,
+    attempt_earns: rival.mean,
+    gain: own.mean - rival.mean,
+    margin: 1.96 * Math.hypot(own.standard_error, rival.standard_error),
   };
 }

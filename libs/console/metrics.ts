@@ -15,7 +15,7 @@ const SHARE: Pick<Metric, 'spell' | 'range'> = {
   range: [0, 1],
 };
 
-export const REWARD: Metric = {
+const REWARD: Metric = {
   title: 'Reward',
   mean: 'mean_reward',
   error: 'reward_standard_error',

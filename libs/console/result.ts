@@ -4,7 +4,7 @@
 export const RESULT_FORMAT = 'JSONCompactStringsEachRowWithNamesAndTypes';
 const NULL = 'ᴺᵁᴸᴸ';
 
-export const MOST_CHARACTERS = 20_000_000;
+const MOST_CHARACTERS = 20_000_000;
 
 export interface Table {
   columns: { name: string; type: string; isNumber: boolean }[];

@@ -116,7 +116,7 @@ const FIGURES = {
 
 export type Order = keyof typeof FIGURES | 'name';
 
-export const SCOPES_A_PAGE = 25;
+const SCOPES_A_PAGE = 25;
 
 export interface ScopeListing {
   rows: ScopeRow[];

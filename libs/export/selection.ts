@@ -1,6 +1,5 @@
-import { literal } from '../warehouse/literal.js';
-
 // Which episodes an export takes, as SQL.
+import { literal } from '../warehouse/literal.js';
 
 export interface Filter {
   policy?: string;

@@ -53,7 +53,7 @@ const MEASURES = {
 
 export type Measure = keyof typeof MEASURES;
 
-export const COMBINATIONS = {
+const COMBINATIONS = {
   latest: (values) => values.at(-1)!,
   mean,
   sum,

@@ -11,7 +11,7 @@ import {
 } from './metrics.js';
 import { trainModel, type Prepared } from './train.js';
 
-export const FOLDS = 5;
+const FOLDS = 5;
 const BINS = 5;
 
 export interface Outcome extends Prediction {

@@ -47,7 +47,7 @@ export async function evaluateFile(
   const { examples } = await readExamples(path);
   const models = readModels(settings);
   const report = emptyReport(examples);
-  if (report.dissatisfied % report.messages === 0) {
+  if (report.dissatisfied === 0 || report.dissatisfied === report.messages) {
     listener.warn('every message has the same label, so there is no AUC');
   }
   if (models.small.model.trained_on === digestOf(examples)) {
