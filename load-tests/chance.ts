@@ -1,4 +1,4 @@
-import type { Random } from '../../libs/model/random.js';
+import type { Random } from '../libs/model/random.js';
 
 /** A whole number from `low` to `high`, both included. */
 export function between(low: number, high: number, random: Random): number {

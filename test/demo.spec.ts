@@ -2,6 +2,7 @@ import { describe, expect, it } from '@jest/globals';
 import { mean } from '../libs/stats/mean.js';
 import { AgentScenario, REWARDS, type AgentRow } from '../load-tests/agent/scenario.js';
 import { policyStatus } from '../load-tests/demo/cycles.js';
+import { gainOnUnseen } from '../load-tests/demo/unseen.js';
 import { onpolicy } from './cli.js';
 import { TINY_AGENT } from './model-fixtures.js';
 import { runPipeline } from './running-pipeline.js';
@@ -88,6 +89,8 @@ describe('an agent scenario', () => {
         units: usersIn('live'),
         control_units: usersIn('holdback'),
       });
+      const interrupted = { client: pipeline.client, signal: AbortSignal.abort('Ctrl-C') };
+      await expect(gainOnUnseen(interrupted, 'agent')).rejects.toBe('Ctrl-C');
     } finally {
       await pipeline.stop();
     }

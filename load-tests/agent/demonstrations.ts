@@ -1,7 +1,7 @@
 // Prints the examples that models/tiny-agent is made from, one JSON object a line. They are of a
 // mediocre assistant, which errs at random whatever the task, and knows only what it is told.
 import { seededRandom, type Random } from '../../libs/model/random.js';
-import { pick } from './chance.js';
+import { pick } from '../chance.js';
 import { chatOf, TOOL, type Insertion } from './editor.js';
 import { drawTask, type Task } from './tasks.js';
 

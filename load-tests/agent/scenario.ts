@@ -2,12 +2,12 @@ import type { Report } from '../../libs/canary/report.js';
 import type { ChatReply } from '../../libs/client/client.js';
 import type { EventInput } from '../../libs/events/input.js';
 import { seededRandom } from '../../libs/model/random.js';
-import { pause } from '../../libs/processes/pause.js';
 import { BASE } from '../../libs/release/release.js';
 import type { RewardSettings } from '../../libs/rewards/settings.js';
 import { mean } from '../../libs/stats/mean.js';
+import { between } from '../chance.js';
 import { Cycles, type Plan, type Served, type Stage } from '../demo/cycles.js';
-import { between } from './chance.js';
+import { gainOnUnseen } from '../demo/unseen.js';
 import { actOf, chatOf, type Act } from './editor.js';
 import { drawTask, type Kind, type Pool, type Task } from './tasks.js';
 import { drawUser, faultOf, react, type Reaction } from './users.js';
@@ -100,20 +100,8 @@ export class AgentScenario {
     );
   }
 
-  /** The live checkpoint against the holdback, on the unseen tasks alone. Null if none is live. */
-  async unseenGain(): Promise<Report['holdback']> {
-    const { client, signal } = this.stage;
-    const [span] = await client.rows<{ first: number; last: number }>(
-      `SELECT toUnixTimestamp64Milli(min(arrived_at)) AS first,
-         toUnixTimestamp64Milli(max(arrived_at)) AS last
-       FROM episode_rewards WHERE policy = '${POLICY}' AND startsWith(episode_id, 'unseen')`,
-    );
-    // Their number was fixed ahead, and the first report that has them all is the only one read.
-    for (;;) {
-      const report = await client.report(POLICY, { since: span!.first, interval: 'fixed' });
-      if (report.until > span!.last) return report.holdback;
-      await pause(200, signal);
-    }
+  unseenGain(): Promise<Report['holdback']> {
+    return gainOnUnseen(this.stage, POLICY);
   }
 
   /** What a checkpoint and the base model did with each kind of task. */

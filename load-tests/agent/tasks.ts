@@ -1,7 +1,7 @@
 // Small editing tasks: each asks for one more line in a short function.
 import { shuffled, type Random } from '../../libs/model/random.js';
 import { draw } from '../../libs/release/assignment.js';
-import { between, pick } from './chance.js';
+import { between, pick } from '../chance.js';
 
 export interface Task {
   readonly kind: Kind;

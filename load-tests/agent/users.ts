@@ -1,6 +1,6 @@
 // Simulated users: what each does with the assistant's turn, and what they say next.
 import { seededRandom, type Random } from '../../libs/model/random.js';
-import { pick } from './chance.js';
+import { pick } from '../chance.js';
 import { insert, type Act, type Insertion } from './editor.js';
 import type { Task } from './tasks.js';
 

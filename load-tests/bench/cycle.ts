@@ -1,5 +1,4 @@
 // The loop's own overhead: from a closed cohort to the first step, and from a verdict to serving.
-import { Client } from '../../libs/client/client.js';
 import { batchSettings } from '../../libs/batches/settings.js';
 import { packagePath } from '../../libs/package/paths.js';
 import { median } from '../../libs/stats/median.js';
@@ -43,20 +42,15 @@ function runCycles(print: Print, cycles: number): Promise<Timing[]> {
   // A canary waits for users, and that is no overhead.
   const config = { model: { source: MODEL }, policies: { [POLICY]: { canary: { ramp: [] } } } };
   return withFolder((folder) =>
-    withProduct({ folder, config }, async ({ url }) => {
-      const client = new Client(url);
+    withProduct({ folder, config }, async ({ client }) => {
       const loop = new Loop(client, BATCH);
       const timings: Timing[] = [];
-      try {
-        for (let number = 1; number <= cycles; number++) {
-          const timing = await loop.cycle(number);
-          timings.push(timing);
-          print(`cycle ${number}: ${describe({ overhead: overheadOf(timing), ...timing })}`);
-        }
-        return timings;
-      } finally {
-        await client.close();
+      for (let number = 1; number <= cycles; number++) {
+        const timing = await loop.cycle(number);
+        timings.push(timing);
+        print(`cycle ${number}: ${describe({ overhead: overheadOf(timing), ...timing })}`);
       }
+      return timings;
     }),
   );
 }

@@ -1,7 +1,6 @@
 // A backlog of agent episodes, from the log to queryable rewards, against ClickHouse alone.
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { Client } from '../../libs/client/client.js';
 import { withWorker, type Worker } from '../../libs/processes/worker.js';
 import { median } from '../../libs/stats/median.js';
 import { check, seconds, whole, type Benchmark } from './benchmark.js';
@@ -65,13 +64,13 @@ async function race(folder: string, episodes: number): Promise<Record<'ours' | '
 /** The clock runs from when it listens, which is within a turn of its first read. */
 function drain(folder: string, totals: Totals): Promise<Timing> {
   return withProduct({ folder }, async (product) => {
-    const client = new Client(product.url);
+    const { client } = product;
     const cpu = product.cpuSeconds();
     const timing = {
       seconds: await seconds(() => client.settle()),
       cpu_seconds: product.cpuSeconds() - cpu,
     };
-    await checkTotals(client, totals).finally(() => client.close());
+    await checkTotals(client, totals);
     return timing;
   });
 }

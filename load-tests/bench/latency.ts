@@ -1,10 +1,10 @@
 // From sending `close` to seeing its reward, on the stream and in SQL, at half of the Tab rate.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Pool } from 'undici';
-import { Client } from '../../libs/client/client.js';
+import type { Client } from '../../libs/client/client.js';
 import type { Reward } from '../../libs/records/types.js';
 import { check, percentile, whole, type Benchmark } from './benchmark.js';
-import { withFolder, withProduct } from './product.js';
+import { withFolder, withProduct, type Product } from './product.js';
 import { paced } from './traffic/pace.js';
 import { postEvents } from './traffic/post.js';
 import {
@@ -26,8 +26,8 @@ const GIVE_UP_MS = 60_000;
 
 export const bench: Benchmark = (print, scale) =>
   withFolder((folder) =>
-    withProduct({ folder }, async ({ url }) => {
-      const run = new Run(url);
+    withProduct({ folder }, async (product) => {
+      const run = new Run(product);
       try {
         const count = Math.ceil(REQUESTS_PER_SECOND * (WARM_UP_SECONDS + scale * SECONDS));
         await Promise.all([run.send(count), run.follow(count * EPISODES_PER_REQUEST), run.probe()]);
@@ -60,9 +60,9 @@ class Run {
   private readonly warmAt = performance.now() + 1000 * WARM_UP_SECONDS;
   private isOver = false;
 
-  constructor(url: string) {
+  constructor({ url, client }: Product) {
     this.pool = new Pool(url, { connections: 256 });
-    this.client = new Client(url);
+    this.client = client;
   }
 
   async send(count: number): Promise<void> {
@@ -120,7 +120,7 @@ class Run {
 
   async close(): Promise<void> {
     this.isOver = true;
-    await Promise.all([this.pool.destroy(), this.client.close()]);
+    await this.pool.destroy();
   }
 
   private note(where: keyof Run['times'], due: number): void {

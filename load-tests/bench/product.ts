@@ -5,6 +5,7 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
+import { Client } from '../../libs/client/client.js';
 import type { ConfigInput } from '../../libs/config/config.js';
 import { packagePath } from '../../libs/package/paths.js';
 import { sum } from '../../libs/stats/sum.js';
@@ -12,6 +13,8 @@ import { cpuSecondsOf, familyOf, memoryOf } from './resources.js';
 
 export interface Product {
   url: string;
+  /** It is closed with the product. */
+  client: Client;
   pid: number;
   /** With its child processes, such as ClickHouse. */
   cpuSeconds(): number;
@@ -62,7 +65,8 @@ export async function withProduct<T>(
     const total = (measure: (pid: number) => number) => (): number =>
       sum(familyOf(pid).map(measure));
     const usage = { cpuSeconds: total(cpuSecondsOf), memoryBytes: total(memoryOf) };
-    return await work({ url, pid, stop, ...usage });
+    const client = new Client(url);
+    return await work({ url, client, pid, stop, ...usage }).finally(() => client.close());
   } finally {
     await stop();
   }

@@ -1,6 +1,6 @@
 // What the proxy adds to a call while the whole embedded pipeline records it, against LiteLLM.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Client } from '../../libs/client/client.js';
+import type { Client } from '../../libs/client/client.js';
 import { withWorker, type Worker } from '../../libs/processes/worker.js';
 import { sum } from '../../libs/stats/sum.js';
 import { check, percentile, whole, type Benchmark, type Print } from './benchmark.js';
@@ -39,10 +39,9 @@ export const bench: Benchmark = (print, scale) =>
         model: { url: upstream, logprobs_mode: 'processed' } as const,
         policies: { [MODEL]: { window: `${WINDOW_MS}ms` } },
       };
-      return withProduct({ folder, config }, ({ url }) =>
+      return withProduct({ folder, config }, ({ url, client }) =>
         withLiteLlm({ folder, upstream }, async (baseline) => {
           const cases = makeCases();
-          const client = new Client(url);
           const loads = {
             direct: new Load(upstream, cases),
             onpolicy: new Load(url, cases),
@@ -54,7 +53,7 @@ export const bench: Benchmark = (print, scale) =>
             print(`all ${whole(loads.onpolicy.calls)} calls are in SQL, with tokens and a reward`);
             return figures;
           } finally {
-            await Promise.all([client, ...Object.values(loads)].map((each) => each.close()));
+            await Promise.all(Object.values(loads).map((load) => load.close()));
           }
         }),
       );

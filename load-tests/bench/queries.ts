@@ -3,7 +3,6 @@ import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { freePorts } from '../../infra/free-ports.js';
-import { Client } from '../../libs/client/client.js';
 import { LmdbLog } from '../../libs/log/lmdb-log.js';
 import { toMessage } from '../../libs/log/topics.js';
 import { select } from '../../libs/warehouse/select.js';
@@ -36,8 +35,7 @@ export const bench: Benchmark = (print, scale) =>
     const settings = { port: port!, password: randomUUID() };
     return withProduct(
       { folder, config: { warehouse: settings }, flags: FLAGS },
-      async ({ url }) => {
-        const product = new Client(url);
+      async ({ client: product }) => {
         const warehouse = connect(
           warehouseSettings.parse({ ...settings, url: `http://127.0.0.1:${port}` }),
         );
@@ -46,7 +44,7 @@ export const bench: Benchmark = (print, scale) =>
           await fill(stage, print);
           return await measure(stage, print);
         } finally {
-          await Promise.all([product.close(), warehouse.close()]);
+          await warehouse.close();
         }
       },
     );

@@ -1,6 +1,5 @@
 // The rewarder with 100,000 open episodes, then with a million: its pace, memory and recovery.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Client } from '../../libs/client/client.js';
 import { median } from '../../libs/stats/median.js';
 import { check, whole, type Benchmark } from './benchmark.js';
 import { withFolder, withProduct, type Product } from './product.js';
@@ -79,18 +78,13 @@ async function measure(folder: string, open: number, turnover: number): Promise<
 
 /** Waits until the rewarder has committed `wanted`, and watches the memory meanwhile. */
 async function reach(product: Product, wanted: number): Promise<Mark> {
-  const client = new Client(product.url);
   const deadline = performance.now() + GIVE_UP_MS;
-  try {
-    for (let peak = 0; ;) {
-      await sleep(100);
-      const { committed: offset } = (await client.offsets('rewarder'))[0]!;
-      const time = performance.now();
-      peak = Math.max(peak, product.memoryBytes());
-      if (offset >= wanted) return { offset, time, cpu: product.cpuSeconds(), peak };
-      check(time < deadline, `the rewarder stands at ${offset} of ${wanted}`);
-    }
-  } finally {
-    await client.close();
+  for (let peak = 0; ;) {
+    await sleep(100);
+    const { committed: offset } = (await product.client.offsets('rewarder'))[0]!;
+    const time = performance.now();
+    peak = Math.max(peak, product.memoryBytes());
+    if (offset >= wanted) return { offset, time, cpu: product.cpuSeconds(), peak };
+    check(time < deadline, `the rewarder stands at ${offset} of ${wanted}`);
   }
 }

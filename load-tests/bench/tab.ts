@@ -1,7 +1,6 @@
 // The most completions a second that the embedded pipeline carries from HTTP to SQL, unconfigured.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Pool } from 'undici';
-import { Client } from '../../libs/client/client.js';
 import { median } from '../../libs/stats/median.js';
 import { check, seconds, whole, type Benchmark } from './benchmark.js';
 import { withFolder, withProduct, type Product } from './product.js';
@@ -47,7 +46,7 @@ export const bench: Benchmark = (print, scale) =>
         };
         const periods = await load.during(measuring);
         const drain = (await seconds(() => load.drain())) - WINDOW_SECONDS;
-        await checkTotals(load.client, load.traffic.sent);
+        await checkTotals(product.client, load.traffic.sent);
         const { episodes } = load.traffic.sent;
         print(`all ${whole(episodes)} were in SQL ${drain.toFixed(1)} s after the last window`);
         const rates = periods.map(({ rate }) => rate);
@@ -69,7 +68,6 @@ const describe = ({ rate, worst_lag_seconds, memory_gb, cpu_us }: Period): strin
 
 class Load {
   readonly traffic = new TabTraffic();
-  readonly client: Client;
   private readonly pool: Pool;
   private readonly meter: LagMeter;
   private readonly unanswered: TabEpisode[][] = [];
@@ -77,9 +75,8 @@ class Load {
   private isOver = false;
 
   constructor(private readonly product: Product) {
-    this.client = new Client(product.url);
     this.pool = new Pool(product.url, { connections: CONNECTIONS });
-    this.meter = new LagMeter(this.client);
+    this.meter = new LagMeter(product.client);
   }
 
   async during<T>(work: () => Promise<T>): Promise<T> {
@@ -112,7 +109,9 @@ class Load {
     await postEvents(this.pool, [this.traffic.suggestions(this.unanswered.flat())]);
     await sleep(1000 * WINDOW_SECONDS);
     for (let tries = 0; ; tries++) {
-      const rewards = (await this.client.offsets('warehouse')).find((o) => o.topic === 'rewards');
+      const rewards = (await this.product.client.offsets('warehouse')).find(
+        (o) => o.topic === 'rewards',
+      );
       if (rewards!.committed >= this.traffic.sent.episodes) return;
       check(tries < 600, `only ${rewards!.committed} rewards came`);
       await sleep(100);
@@ -120,7 +119,7 @@ class Load {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.client.close(), this.pool.close()]);
+    await this.pool.close();
   }
 
   private async send(): Promise<void> {

@@ -1,7 +1,6 @@
 // The built-in trainer against PyTorch with PEFT: the same update, from the same adapter and rows.
 import { spawn } from 'node:child_process';
-import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { torchPython } from '../../infra/torch.js';
@@ -12,6 +11,7 @@ import { withWorker, type Worker } from '../../libs/processes/worker.js';
 import { median } from '../../libs/stats/median.js';
 import { trainingSettings } from '../../libs/training/settings.js';
 import { seconds, type Print } from './benchmark.js';
+import { withFolder } from './product.js';
 import type { BenchMethods, Shape } from './trainer-worker.js';
 
 const MODEL = 'HuggingFaceTB/SmolLM2-135M-Instruct';
@@ -30,19 +30,13 @@ export async function bench(
   const [modelDir, python] = [await obtainModel(MODEL), await torchPython()];
   const shapes: Record<string, { ours: Figures; pytorch: Figures; ratio: number }> = {};
   for (const [name, shape] of Object.entries(SHAPES)) {
-    const folder = await mkdtemp(join(tmpdir(), 'onpolicy-bench-'));
-    try {
-      const { ours, pytorch } = await withWorker(
-        WORKER,
-        new AbortController().signal,
-        (worker: Worker<BenchMethods>) => race(worker, { modelDir, python, shape, folder }),
-      );
-      const ratio = ours.tokens_per_second / pytorch.tokens_per_second;
-      shapes[name] = { ours, pytorch, ratio };
-      print(`${name}: ours ${describe(ours)}; PyTorch ${describe(pytorch)}`);
-    } finally {
-      await rm(folder, { recursive: true, force: true });
-    }
+    const { ours, pytorch } = await withFolder((folder) =>
+      withWorker(WORKER, new AbortController().signal, (worker: Worker<BenchMethods>) =>
+        race(worker, { modelDir, python, shape, folder }),
+      ),
+    );
+    shapes[name] = { ours, pytorch, ratio: ours.tokens_per_second / pytorch.tokens_per_second };
+    print(`${name}: ours ${describe(ours)}; PyTorch ${describe(pytorch)}`);
   }
   const results = Object.values(shapes);
   return {
@@ -60,14 +54,16 @@ interface Figures {
 const describe = ({ tokens_per_second, peak_gb }: Figures): string =>
   `${tokens_per_second.toFixed(0)} tokens a second in ${peak_gb.toFixed(2)} GB`;
 
+interface Course {
+  modelDir: string;
+  python: string;
+  shape: Shape;
+  folder: string;
+}
+
 async function race(
   worker: Worker<BenchMethods>,
-  {
-    modelDir,
-    python,
-    shape,
-    folder,
-  }: { modelDir: string; python: string; shape: Shape; folder: string },
+  { modelDir, python, shape, folder }: Course,
 ): Promise<{ ours: Figures; pytorch: Figures }> {
   const at = (name: string): string => join(folder, name);
   for (const name of ['parent', 'ours']) await mkdir(at(name));

@@ -58,7 +58,7 @@ export function* looksAt(
 
 export type Outcome = 'promoted' | 'rolled_back' | 'inconclusive';
 
-export function rollOut(scenario: Scenario, ...seed: (string | number)[]): Outcome {
+function rollOut(scenario: Scenario, ...seed: (string | number)[]): Outcome {
   for (const { verdict, isLastStage } of looksAt(scenario, ...seed)) {
     if (verdict === 'fail') return 'rolled_back';
     if (verdict === 'pass' && isLastStage) return 'promoted';

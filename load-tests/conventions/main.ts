@@ -2,7 +2,8 @@
 // Plants three conventions in each simulated team, then none, and counts what is derived.
 import { seededRandom } from '../../libs/model/random.js';
 import { median } from '../../libs/stats/median.js';
-import { HABITS, pick, sourcesIn, type Habit } from './team.js';
+import { pick } from '../chance.js';
+import { HABITS, sourcesIn, type Habit } from './team.js';
 import { trial } from './trial.js';
 
 const [style = '', folder, teams = '30', first = '1'] = process.argv.slice(2);

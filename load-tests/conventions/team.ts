@@ -3,8 +3,8 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Texts } from '../../libs/conventions/deriving/fates.js';
-
-type Random = () => number;
+import type { Random } from '../../libs/model/random.js';
+import { between, pick } from '../chance.js';
 
 export interface Source {
   path: string;
@@ -92,9 +92,6 @@ export function sourcesIn(folder: string, extension: string): Source[] {
     .filter(({ lines }) => lines.length >= 60);
 }
 
-export const pick = <T>(items: readonly T[], random: Random): T =>
-  items[Math.floor(random() * items.length)]!;
-
 /** One edit of 8 to 40 lines. `noise` is the share of its lines that change for unrelated reasons. */
 export function simulateEdit(
   sources: readonly Source[],
@@ -103,7 +100,7 @@ export function simulateEdit(
   random: Random,
 ): Texts & { path: string } {
   const { path, lines } = pick(sources, random);
-  const length = 8 + Math.floor(random() * 33);
+  const length = between(8, 40, random);
   const start = Math.floor(random() * (lines.length - length));
   const [head, tail] = [lines.slice(0, start), lines.slice(start + length)];
   const before = [...head, ...tail].join('\n');

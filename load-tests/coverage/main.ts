@@ -1,3 +1,5 @@
+// node dist/load-tests/coverage/main.js [RUNS]
+// How often each simulated scenario holds training, and how well the hold names an outage.
 import { mean } from '../../libs/stats/mean.js';
 import { runOnce, SCENARIOS, type Name, type Size } from './scenarios.js';
 

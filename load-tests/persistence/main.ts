@@ -1,8 +1,8 @@
+// node dist/load-tests/persistence/main.js REPOSITORY
+// Compares edit persistence with `git blame`, on the repository's own commits.
 import { describeError } from '../../libs/errors/errors.js';
 import { printTable } from '../../services/cli/terminal.js';
 import { compareWithBlame } from './agreement.js';
-
-// node dist/load-tests/persistence/main.js REPOSITORY
 
 try {
   const [folder] = process.argv.slice(2);

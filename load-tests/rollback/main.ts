@@ -1,3 +1,5 @@
+// node dist/load-tests/rollback/main.js [embedded|kafka] [ROUNDS]
+// How long a checkpoint goes on answering after `onpolicy rollback`.
 import { mkdtemp, rm } from 'node:fs/promises';
 import { loadavg, tmpdir } from 'node:os';
 import { join } from 'node:path';

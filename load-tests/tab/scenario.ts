@@ -32,6 +32,7 @@ export interface CheckpointRow {
   cycle_ms: number | null;
 }
 
+type Episode = Record<'conversation_id' | 'episode_id', string>;
 type Tally = Pick<CheckpointRow, 'requests' | 'shown' | 'accepted' | 'accepted_characters'>;
 
 /** Simulated users type against a running pipeline. */
@@ -69,19 +70,11 @@ export class TabScenario {
     const wave = await Promise.all(Array.from({ length: size }, () => this.ask()));
     const outcomes = wave.map(({ outcome }) => outcome);
     if (this.plan.shuffled) this.shuffle(outcomes);
-    await this.cycles.send(
-      wave.flatMap(({ episode }, index): EventInput[] => [
-        { type: 'suggestion', id: 'suggestion', ...episode, outcome: outcomes[index]! },
-        { type: 'close', id: 'close', ...episode },
-      ]),
-    );
+    await this.cycles.send(wave.flatMap(({ episode }, index) => endOf(episode, outcomes[index]!)));
     return size;
   }
 
-  private async ask(): Promise<{
-    episode: { conversation_id: string; episode_id: string };
-    outcome: Reaction;
-  }> {
+  private async ask(): Promise<{ episode: Episode; outcome: Reaction }> {
     const moment = this.typists.next();
     const seed = uniformInt(this.random, 0, 2 ** 31 - 1);
     const request = { model: POLICY, prompt: moment.prompt, ...SAMPLING, seed };
@@ -119,6 +112,14 @@ export class TabScenario {
       [items[last], items[other]] = [items[other], items[last]];
     }
   }
+}
+
+/** What an editor reports once its user has reacted. */
+export function endOf(episode: Episode, outcome: Reaction): EventInput[] {
+  return [
+    { type: 'suggestion', id: 'suggestion', ...episode, outcome },
+    { type: 'close', id: 'close', ...episode },
+  ];
 }
 
 function emptyTally(): Tally {

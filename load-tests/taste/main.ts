@@ -9,6 +9,7 @@ import { aucOf, splitByTime } from '../../libs/taste/held-out.js';
 import { grouped, type Label } from '../../libs/taste/labels.js';
 import { tasteSettings } from '../../libs/taste/settings.js';
 import { print, printTable } from '../../services/cli/terminal.js';
+import { pick } from '../chance.js';
 import { readProgrammers } from './programmers.js';
 
 type Score = (label: Label) => number;
@@ -61,7 +62,7 @@ async function choose(file: string): Promise<void> {
 /** With its 95% interval, by resampling programmers. */
 function estimated(statistic: Statistic, programmers: Label[][]): string {
   const random = seededRandom('programmers');
-  const draw = (): Label[] => programmers[Math.floor(random() * programmers.length)]!;
+  const draw = (): Label[] => pick(programmers, random);
   const draws = Float64Array.from({ length: RESAMPLES }, () => statistic(programmers.map(draw)));
   const [low, high] = [0.025, 0.975].map((at) => draws.sort()[Math.floor(at * RESAMPLES)]!);
   return `${statistic(programmers).toFixed(3)} (${low!.toFixed(3)} to ${high!.toFixed(3)})`;

@@ -6,11 +6,12 @@ import type { RewardSettings } from '../../libs/rewards/settings.js';
 import { scopePolicyName } from '../../libs/scopes/names.js';
 import type { Estimate } from '../../libs/stats/estimate.js';
 import { mean } from '../../libs/stats/mean.js';
-import { between } from '../agent/chance.js';
 import { actOf, chatOf } from '../agent/editor.js';
 import { SAMPLING } from '../agent/scenario.js';
 import type { Pool } from '../agent/tasks.js';
+import { between } from '../chance.js';
 import { Cycles, type Plan, type Stage } from '../demo/cycles.js';
+import { gainOnUnseen } from '../demo/unseen.js';
 import { drawLoggingTask, isWanted, TEAMS, type Team } from './teams.js';
 
 export const POLICY = 'agent';
@@ -181,27 +182,10 @@ export class TeamsScenario {
       return { mean: share, standard_error: Math.sqrt((share * (1 - share)) / turns.length) };
     };
     const wanted = { own: wantedOf(live), shared: wantedOf(shared) };
-    const reward = live === shared || unseen.length === 0 ? null : await this.unseenGain(policy);
+    const gain =
+      live !== shared && unseen.length > 0 ? await gainOnUnseen(this.stage, policy) : null;
+    const reward = gain?.comparisons.find(({ metric }) => metric === 'reward') ?? null;
     return { team, policy, live, shared, reward, wanted };
-  }
-
-  private async unseenGain(policy: string): Promise<Comparison | null> {
-    const { client, signal } = this.stage;
-    const [span] = await client.rows<{ first: number; last: number }>(
-      `SELECT toUnixTimestamp64Milli(min(arrived_at)) AS first,
-         toUnixTimestamp64Milli(max(arrived_at)) AS last
-       FROM episode_rewards WHERE policy = '${policy}' AND startsWith(episode_id, 'unseen')`,
-    );
-    // Their number was fixed ahead, and the first report that has them all is the only one read.
-    for (;;) {
-      const { until, holdback } = await client.report(policy, {
-        since: span!.first,
-        interval: 'fixed',
-      });
-      if (until > span!.last)
-        return holdback?.comparisons.find(({ metric }) => metric === 'reward') ?? null;
-      await pause(200, signal);
-    }
   }
 }
 

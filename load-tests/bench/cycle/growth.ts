@@ -3,13 +3,12 @@ import { cp, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Pool } from 'undici';
 import { Artifacts } from '../../../libs/artifacts/artifacts.js';
-import { Client } from '../../../libs/client/client.js';
 import { readConfig } from '../../../libs/model/model.js';
 import { readBatch } from '../../../libs/training/batch.js';
 import { policyStatus } from '../../demo/cycles.js';
 import { POLICY } from '../../tab/scenario.js';
 import { check, seconds } from '../benchmark.js';
-import { withFolder, withProduct } from '../product.js';
+import { withFolder, withProduct, type Product } from '../product.js';
 import { postEvents } from '../traffic/post.js';
 import { TabTraffic } from '../traffic/tab-traffic.js';
 import { sealingOf, until } from './cohort.js';
@@ -32,8 +31,8 @@ export function sealAndRead(episodes: number, modelDir: string): Promise<Growth>
     const artifacts = { folder: join(folder, 'artifacts') };
     const source = await widen(modelDir, join(folder, 'model'));
     const config = { artifacts, model: { source }, policies: { [POLICY]: policy } };
-    const { closed, batch } = await withProduct({ folder, config, flags: FLAGS }, ({ url }) =>
-      sendCohort(url, episodes),
+    const { closed, batch } = await withProduct({ folder, config, flags: FLAGS }, (product) =>
+      sendCohort(product, episodes),
     );
     const path = await new Artifacts(artifacts.folder).get(batch);
     const model = await readConfig(source);
@@ -53,8 +52,8 @@ async function widen(modelDir: string, copy: string): Promise<string> {
   return copy;
 }
 
-async function sendCohort(url: string, size: number): ReturnType<typeof sealingOf> {
-  const [client, pool, traffic] = [new Client(url), new Pool(url), new TabTraffic()];
+async function sendCohort({ url, client }: Product, size: number): ReturnType<typeof sealingOf> {
+  const [pool, traffic] = [new Pool(url), new TabTraffic()];
   try {
     const closes: Buffer[] = [];
     while (traffic.sent.episodes < size) {
@@ -69,6 +68,6 @@ async function sendCohort(url: string, size: number): ReturnType<typeof sealingO
     await client.settle();
     return await sealingOf(client, POLICY, { number: 1, size });
   } finally {
-    await Promise.all([client.close(), pool.destroy()]);
+    await pool.destroy();
   }
 }

@@ -5,10 +5,9 @@ import { namesOf } from '../../../libs/release/release.js';
 import type { Reply } from '../../../libs/serving/wire.js';
 import { policyStatus } from '../../demo/cycles.js';
 import { readCorpus } from '../../tab/corpus.js';
-import { POLICY, SAMPLING } from '../../tab/scenario.js';
-import { createTypists, react, type Reaction } from '../../tab/typists.js';
+import { endOf, POLICY, SAMPLING } from '../../tab/scenario.js';
+import { createTypists, react } from '../../tab/typists.js';
 import { check } from '../benchmark.js';
-import type { TabEpisode } from '../traffic/tab-traffic.js';
 import { eventsOf, sealingOf, until } from './cohort.js';
 
 const WAVE = 128;
@@ -90,11 +89,4 @@ export class Loop {
     );
     return endOf({ conversation_id, episode_id }, react(moment, text));
   }
-}
-
-function endOf(episode: TabEpisode, outcome: Reaction): EventInput[] {
-  return [
-    { type: 'suggestion', id: 'suggestion', ...episode, outcome },
-    { type: 'close', id: 'close', ...episode },
-  ];
 }

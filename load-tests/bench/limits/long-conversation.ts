@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { Client } from '../../../libs/client/client.js';
 import type { EventInput } from '../../../libs/events/input.js';
 import { check } from '../benchmark.js';
 import type { Product } from '../product.js';
@@ -16,22 +15,18 @@ export async function eventMicroseconds(
 ): Promise<number> {
   const scope = randomUUID();
   const events = Array.from({ length: conversations }, () => conversationOf(scope, turns)).flat();
-  const client = new Client(product.url);
-  try {
-    const before = product.cpuSeconds();
-    for (let at = 0; at < events.length; at += EVENTS_PER_REQUEST) {
-      await client.send(events.slice(at, at + EVENTS_PER_REQUEST));
-    }
-    await client.settle();
-    const spent = product.cpuSeconds() - before;
-    const [found] = await client.rows<{ episodes: number }>(
-      `SELECT count() AS episodes FROM episodes WHERE scope = '${scope}' AND reward = -0.5`,
-    );
-    check(found!.episodes === conversations * turns, `${found!.episodes} episodes`);
-    return (1e6 * spent) / events.length;
-  } finally {
-    await client.close();
+  const { client } = product;
+  const before = product.cpuSeconds();
+  for (let at = 0; at < events.length; at += EVENTS_PER_REQUEST) {
+    await client.send(events.slice(at, at + EVENTS_PER_REQUEST));
   }
+  await client.settle();
+  const spent = product.cpuSeconds() - before;
+  const [found] = await client.rows<{ episodes: number }>(
+    `SELECT count() AS episodes FROM episodes WHERE scope = '${scope}' AND reward = -0.5`,
+  );
+  check(found!.episodes === conversations * turns, `${found!.episodes} episodes`);
+  return (1e6 * spent) / events.length;
 }
 
 function conversationOf(scope: string, turns: number): EventInput[] {

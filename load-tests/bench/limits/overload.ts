@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Pool } from 'undici';
-import { Client } from '../../../libs/client/client.js';
 import { check } from '../benchmark.js';
 import { withFolder, withProduct } from '../product.js';
 import { TabTraffic } from '../traffic/tab-traffic.js';
@@ -22,10 +21,8 @@ export function overload(seconds: number): Promise<Overload> {
   while (body.length < BODY_BYTES) body = Buffer.concat([body, ...traffic.begin().lines]);
   return withFolder((folder) =>
     withProduct({ folder }, async (product) => {
-      const [pool, client] = [
-        new Pool(product.url, { connections: SENDERS }),
-        new Client(product.url),
-      ];
+      const { client } = product;
+      const pool = new Pool(product.url, { connections: SENDERS });
       const result = { accepted: 0, refused: 0, memory_gb: 0 };
       const end = performance.now() + 1000 * seconds;
       const send = async (): Promise<void> => {
@@ -52,7 +49,7 @@ export function overload(seconds: number): Promise<Overload> {
         check(result.accepted > 0 && result.refused > 0, JSON.stringify(result));
         return result;
       } finally {
-        await Promise.all([pool.destroy(), client.close()]);
+        await pool.destroy();
       }
     }),
   );

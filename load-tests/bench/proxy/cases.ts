@@ -4,8 +4,8 @@ import { readCorpus } from '../../tab/corpus.js';
 import { logprobsOf, tokensOf } from '../tokens.js';
 
 export const MODEL = 'tab';
-export const PROMPT_TOKENS = 1000;
-export const COMPLETION_TOKENS = 24;
+const PROMPT_TOKENS = 1000;
+const COMPLETION_TOKENS = 24;
 
 const CASES = 500;
 const CHARACTERS_PER_TOKEN = 4;
