@@ -1,14 +1,14 @@
 import { Inject, Module, type OnApplicationBootstrap } from '@nestjs/common';
 import type { Logger } from 'pino';
-import { Counter, Histogram } from 'prom-client';
 import type { Config } from '../../libs/config/config.js';
-import { Judge, OMISSIONS } from '../../libs/judge/judge.js';
+import { Judge } from '../../libs/judge/judge.js';
 import { JUDGE, judgePartition, type Judging } from '../../libs/judge/judging.js';
 import type { JudgeSettings } from '../../libs/judge/settings.js';
 import type { Log } from '../../libs/log/log.js';
 import { Jobs } from '../runtime/jobs.js';
 import { Metrics } from '../runtime/metrics.js';
 import { CONFIG, LOG, LOGGER } from '../runtime/tokens.js';
+import { judgeMetrics } from './metrics.js';
 
 /** usage's follow-ups → a language model → feedback on usage */
 @Module({})
@@ -31,25 +31,7 @@ export class JudgeModule implements OnApplicationBootstrap {
 
   private prepare(settings: JudgeSettings): Judging {
     const { log, logger } = this;
-    const registers = [this.metrics.registry];
-    const outcomes = new Counter({
-      name: 'onpolicy_judge_follow_ups_total',
-      help: 'Follow-ups that the judge is done with.',
-      labelNames: ['outcome'],
-      registers,
-    });
-    const failures = new Counter({
-      name: 'onpolicy_judge_request_failures_total',
-      help: "Requests to the judge's model that failed.",
-      registers,
-    });
-    const delay = new Histogram({
-      name: 'onpolicy_judge_delay_seconds',
-      help: "From a follow-up's arrival to its verdict.",
-      buckets: [1, 5, 15, 60, 300, 1800, 4 * 3600],
-      registers,
-    });
-    for (const outcome of ['judged', ...OMISSIONS]) outcomes.inc({ outcome }, 0);
+    const { outcomes, failures, delay } = judgeMetrics(this.metrics.registry);
 
     const judge = new Judge({
       settings,
