@@ -3,11 +3,11 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import { startKafka, type LocalKafka } from '../infra/kafka/local-kafka.js';
-import { startRegistry, type LocalRegistry } from '../infra/registry/local-registry.js';
 import { packagePath } from '../libs/package/paths.js';
 import { schemaNamed } from '../libs/records/schemas.js';
 import { eventually } from './eventually.js';
 import { runPipeline, type RunningPipeline } from './running-pipeline.js';
+import { testRegistry, type TestRegistry } from './schema-registry.js';
 import { scratchFolder } from './scratch.js';
 
 const VENV = packagePath('.cache', 'python-example');
@@ -37,14 +37,14 @@ beforeAll(async () => {
 });
 afterAll(() => kafka?.stop());
 
-describe.each(['gateway', 'apicurio'])('stock confluent-kafka, with schemas from %s', (source) => {
+describe.each(['gateway', 'registry'])('stock confluent-kafka, with schemas from %s', (source) => {
   const prefix = `${source}.`;
-  let registry: LocalRegistry | undefined;
+  let registry: TestRegistry | undefined;
   let pipeline: RunningPipeline;
   let registryUrl: string;
 
   beforeAll(async () => {
-    if (source === 'apicurio') registry = await startRegistry();
+    if (source === 'registry') registry = await testRegistry();
     pipeline = await runPipeline({
       log: {
         partitions: 3,

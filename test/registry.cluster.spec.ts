@@ -1,5 +1,4 @@
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
-import { startRegistry, type LocalRegistry } from '../infra/registry/local-registry.js';
 import { parseEvent } from '../libs/events/input.js';
 import { LmdbLog } from '../libs/log/lmdb-log.js';
 import { toMessage } from '../libs/log/topics.js';
@@ -10,18 +9,20 @@ import { frame } from '../libs/records/wire.js';
 import { RegistryClient } from '../libs/registry/client.js';
 import { checkRegistry, connectRegistry } from '../libs/registry/registry.js';
 import { SchemaRegistry } from '@kafkajs/confluent-schema-registry';
+import { testRegistry, type TestRegistry } from './schema-registry.js';
 import { scratchFolder } from './scratch.js';
 
 const event = parseEvent({ type: 'close', id: 'a', conversation_id: 'b' });
 const close = schemaNamed('close');
 
-let local: LocalRegistry | undefined;
+let registry: TestRegistry;
 let url: string;
 
 beforeAll(async () => {
-  url = process.env.ONPOLICY_TEST_REGISTRY_URL ?? (local = await startRegistry()).url;
+  registry = await testRegistry();
+  url = registry.url;
 });
-afterAll(() => local?.stop());
+afterAll(() => registry?.stop());
 
 async function ask(path: string, method = 'GET', body?: object): Promise<unknown> {
   const headers = { 'content-type': 'application/vnd.schemaregistry.v1+json' };

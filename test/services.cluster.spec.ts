@@ -1,7 +1,6 @@
 // Each service in its own process, on Kafka, a registry and S3. The tests run in order, on one cluster.
 import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
-import { startRegistry } from '../infra/registry/local-registry.js';
 import { startS3, type LocalS3 } from '../infra/s3/local-s3.js';
 import { packagePath } from '../libs/package/paths.js';
 import { connectRegistry } from '../libs/registry/registry.js';
@@ -13,6 +12,7 @@ import { LONG } from './long.js';
 import { EVERYTHING } from './digest.js';
 import { completion, signal } from './events.js';
 import { eventually } from './eventually.js';
+import { testRegistry, type TestRegistry } from './schema-registry.js';
 import { scratchFolder } from './scratch.js';
 
 /** The short form takes every step of the loop, but has too few episodes to show a gain. */
@@ -20,12 +20,12 @@ const [CYCLES, EPISODES] = LONG ? [4, 1024] : [1, 128];
 const NEXT = `tab-000${CYCLES + 1}`;
 
 let s3: LocalS3;
-let registry: Awaited<ReturnType<typeof startRegistry>>;
+let registry: TestRegistry;
 let cluster: Cluster;
 
 beforeAll(async () => {
   s3 = await startS3({ folder: scratchFolder() });
-  registry = await startRegistry();
+  registry = await testRegistry();
   // Apicurio's in-memory store deadlocks when several processes register a schema at once.
   await connectRegistry({ url: registry.url });
   const bucket = Object.entries(s3.settings).map(([key, value]) => [
