@@ -1,16 +1,19 @@
 import { subscribe } from 'node:diagnostics_channel';
 import { once } from 'node:events';
 import { request as httpRequest, type IncomingMessage } from 'node:http';
+import { join } from 'node:path';
 import { createClient } from '@clickhouse/client';
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import type { FastifyInstance } from 'fastify';
 import OpenAI from 'openai';
 import { request } from 'undici';
+import { freePorts } from '../infra/free-ports.js';
 import { newKey } from '../libs/access/keys.js';
 import { ROLES, type Role } from '../libs/access/rule.js';
 import { packagePath } from '../libs/package/paths.js';
 import { bearer, keysFor } from './keys.js';
 import { runPipeline, type RunningPipeline } from './running-pipeline.js';
+import { migratedFolder, scratchFolder } from './scratch.js';
 
 const routesOf = new Map<FastifyInstance, string[]>();
 subscribe('fastify.initialization', (message) => {
@@ -243,13 +246,30 @@ describe('a process with a sampler within it', () => {
   const prompt = { model: 'tab', prompt: 'def', max_tokens: 1 };
 
   it('on loopback needs no key, holds a known one to its roles, and refuses other names', async () => {
-    const pipeline = await runPipeline({ access, model: { source } }, ['gateway', 'sampler']);
+    const [port] = await freePorts(1);
+    const data = scratchFolder();
+    migratedFolder(join(data, 'warehouse'));
+    const settings = { access, data, model: { source }, warehouse: { port, password: 'p' } };
+    const pipeline = await runPipeline(settings, ['gateway', 'sampler']);
     try {
       const offers = [{}, bearer('unused'), ...ROLES.map((role) => bearer(keys[role]))];
       const statuses = [...offers, bearer(newKey())].map((headers) =>
         statusOf(pipeline.url, 'GET /metrics', headers),
       );
       expect(await Promise.all(statuses)).toEqual([200, 200, 403, 200, 403, 200, 401]);
+      const login = { authorization: `Basic ${btoa('default:p')}` };
+      const toEngine = [
+        {},
+        { ...login, host: 'other.example' },
+        { ...login, origin: 'null' },
+        login,
+      ];
+      const answers = toEngine.map((headers) =>
+        request(`http://127.0.0.1:${port}/?query=SELECT+1`, { headers }),
+      );
+      expect((await Promise.all(answers)).map((one) => one.statusCode)).toEqual([
+        403, 403, 403, 200,
+      ]);
       expect(listeners()).toHaveLength(2);
       for (const url of listeners()) {
         for (const route of servedAt(url)) {

@@ -10,12 +10,12 @@ import { migratedFolder, scratchFolder } from './scratch.js';
 export type RunningPipeline = Awaited<ReturnType<typeof runPipeline>>;
 
 /** The whole pipeline in this process, on a free port. */
-export async function runPipeline(flags: ConfigInput = {}, services?: ServiceName[], key?: string) {
+export async function runPipeline(flags: ConfigInput = {}, services?: ServiceName[]) {
   const config = loadConfig({ flags: { data: scratchFolder(), port: 0, ...flags } });
   if (!flags.data && !flags.warehouse) migratedFolder(join(config.data, 'warehouse'));
   const pipeline = await startPipeline({ config, services, logger: pino({ level: 'silent' }) });
   const { url } = pipeline;
-  const client = new Client(url, key);
+  const client = new Client(url);
   return {
     url,
     data: config.data,

@@ -5,6 +5,7 @@ import { errorCode, InputError } from '../errors/errors.js';
 import type { Bucket } from './bucket.js';
 import { conditionOf, fsync, hashOf, moveOver, partsOf, type Condition } from './files.js';
 import type { ArtifactSettings } from './settings.js';
+import { requireWithin } from './within.js';
 
 export interface Artifact {
   /** Relative to the store, so that a store can be moved. */
@@ -65,6 +66,7 @@ export class Artifacts {
   async get({ uri, content_hash }: Artifact): Promise<string> {
     const { bucket } = this;
     const path = this.pathOf(uri);
+    await requireWithin(this.root, path);
     const local = await conditionOf(path, content_hash);
     if (local === 'intact') return path;
     if (!bucket) throw lost(path, local);

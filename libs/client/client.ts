@@ -85,17 +85,22 @@ interface Reply {
 
 /** A client of the gateway's public HTTP API. */
 export class Client {
+  /** Without any password that it was given with, which is never sent. */
+  readonly url: string;
   private readonly pool: Pool;
   private readonly prefix: string;
 
   constructor(
-    readonly url: string,
+    url: string,
     readonly key?: string,
   ) {
     const parsed = URL.canParse(url) ? new URL(url) : null;
     if (!parsed?.protocol.startsWith('http')) {
-      throw new InputError(`${url} is not an address such as http://127.0.0.1:4400`);
+      throw new InputError(
+        `${url.replace(/^.*@/, '…@')} is not an address such as http://127.0.0.1:4400`,
+      );
     }
+    this.url = parsed.username || parsed.password ? parsed.origin + parsed.pathname : url;
     // A rescore of a long history answers only when it is done.
     this.pool = new Pool(parsed.origin, { headersTimeout: 6 * 3_600_000 });
     this.prefix = parsed.pathname.replace(/\/$/, '');

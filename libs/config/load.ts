@@ -1,6 +1,5 @@
 import { readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { parse } from 'yaml';
 import { describeError, InputError } from '../errors/errors.js';
 import { isObject } from '../events/conform.js';
 import { decodeText, NOT_UNICODE } from '../text/decode.js';
@@ -15,6 +14,7 @@ import { explain } from './explain.js';
 import { withPaths } from './paths.js';
 import { respell } from './shapes.js';
 import { readVariables } from './variables.js';
+import { parseYaml } from './yaml.js';
 
 type Tree = Record<string, unknown>;
 
@@ -58,10 +58,7 @@ function parseFile(file: string): unknown {
     const damaged = lines.findIndex((line) => !line.isWellFormed() && !/^\s*#/.test(line));
     if (damaged >= 0) throw new InputError(`line ${damaged + 1} is ${NOT_UNICODE}`);
     const text = lines.join('\n');
-    return respell(
-      parse(text, { merge: true }) ?? {},
-      parse(text, { merge: true, schema: 'failsafe', logLevel: 'silent' }),
-    );
+    return respell(parseYaml(text) ?? {}, parseYaml(text, 'failsafe'));
   } catch (error) {
     throw new InputError(`cannot read ${file}: ${describeError(error)}`);
   }

@@ -1,6 +1,7 @@
 import { checkArtifacts } from '../artifacts/check.js';
 import { artifactSettings, type Config } from '../config/config.js';
 import { describeError } from '../errors/errors.js';
+import { withoutSecrets } from '../errors/secrets.js';
 import { checkGate } from '../gate/doctor.js';
 import { checkHints } from '../hints/doctor.js';
 import type { Log } from '../log/log.js';
@@ -39,7 +40,11 @@ export async function examine(
       { level: 'error', subject, message: describeError(error) },
     ]),
   );
-  return (await Promise.all(findings)).flat();
+  return (await Promise.all(findings)).flat().map(({ level, subject, message }) => ({
+    level,
+    subject: withoutSecrets(subject),
+    message: withoutSecrets(message),
+  }));
 }
 
 async function checkLog({ log, registry, data }: Config): Promise<Finding[]> {

@@ -1,5 +1,7 @@
 import type { Config, ConfigInput } from '../../libs/config/config.js';
 import { loadConfig } from '../../libs/config/load.js';
+import { secretsOf } from '../../libs/config/secrets.js';
+import { conceal } from '../../libs/errors/secrets.js';
 
 /** The options of a command that works from the same settings as `start`. */
 export interface Configured {
@@ -8,5 +10,7 @@ export interface Configured {
 }
 
 export function configOf({ config, data }: Configured, flags: ConfigInput = {}): Config {
-  return loadConfig({ file: config, env: process.env, flags: { data, ...flags } });
+  const loaded = loadConfig({ file: config, env: process.env, flags: { data, ...flags } });
+  conceal(secretsOf(loaded));
+  return loaded;
 }

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { Option, type Command } from 'commander';
-import { parse } from 'yaml';
+import { parseYaml } from '../../libs/config/yaml.js';
 import { describeError, InputError } from '../../libs/errors/errors.js';
 import { definitionsOf, parseDefinition, type Subject } from '../../libs/history/requests.js';
 import { PRESETS } from '../../libs/rewards/presets.js';
@@ -54,7 +54,7 @@ function readReward(given: string): unknown {
   }
   let settings: unknown;
   try {
-    settings = parse(decodeText(readFileSync(given)), { merge: true }) ?? {};
+    settings = parseYaml(decodeText(readFileSync(given))) ?? {};
   } catch (error) {
     throw new InputError(`cannot read ${given}: ${describeError(error)}`);
   }

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { withoutSecrets } from '../../libs/errors/secrets.js';
 import { printable } from './terminal.js';
 
 /** By command, the arguments of each example. */
@@ -74,6 +75,6 @@ export function addHelp(command: Command, path = ''): void {
   if (examples) command.addHelpText('after', `\nExamples:${examples.join('')}`);
   if (path === '') command.addHelpText('after', OVERVIEW);
   // A usage error repeats the argument that it is about.
-  command.configureOutput({ outputError: (text, write) => write(printable(text)) });
+  command.configureOutput({ outputError: (text, write) => write(printable(withoutSecrets(text))) });
   for (const beneath of command.commands) addHelp(beneath, `${path} ${beneath.name()}`.trim());
 }

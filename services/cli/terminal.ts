@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { pino, type Logger } from 'pino';
+import { withoutSecrets } from '../../libs/errors/secrets.js';
 import { withoutControls } from '../../libs/text/json.js';
 
 /** A line for a person. Any part of it may be users' text. */
@@ -14,7 +15,7 @@ export function printJson(value: unknown): void {
 
 /** A line for the user on stderr, apart from a command's result. */
 export function note(text: string): void {
-  process.stderr.write(`${printable(text)}\n`);
+  process.stderr.write(`${printable(withoutSecrets(text))}\n`);
 }
 
 /** Text from outside, without the characters that a terminal would obey, or reorder a line for. */
@@ -80,7 +81,9 @@ export class ProgressBar {
 /** Logs go to stderr, which leaves stdout to a command's result. */
 export function createLogger(level: string): Logger {
   const formatters = { level: (label: string): object => ({ level: label }) };
-  const hooks = { streamWrite: (line: string): string => `${withoutControls(line.trimEnd())}\n` };
+  const hooks = {
+    streamWrite: (line: string): string => `${withoutControls(withoutSecrets(line.trimEnd()))}\n`,
+  };
   return pino({ level, base: null, formatters, hooks }, pino.destination({ dest: 2, sync: true }));
 }
 

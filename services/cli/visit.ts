@@ -57,7 +57,7 @@ async function visitOnce(target: Target, intent: Intent, work: Work): Promise<vo
   const holder = given ? null : await holderOf(data);
   const url = given ?? holder?.url;
   if (url) {
-    const visitRunning = (client: Client) => work({ client, running: true, where: url });
+    const visitRunning = (client: Client) => work({ client, running: true, where: client.url });
     return reach({ url, key: target.key, data: holder ? data : undefined }, visitRunning);
   }
 

@@ -3,7 +3,9 @@ import { Module, type Type } from '@nestjs/common';
 import type { Logger } from 'pino';
 import { resetPasses } from '../../libs/access/passes.js';
 import type { Config } from '../../libs/config/config.js';
+import { secretsOf } from '../../libs/config/secrets.js';
 import { errorCode, InputError } from '../../libs/errors/errors.js';
+import { conceal } from '../../libs/errors/secrets.js';
 import { CaretakerModule } from '../controller/caretaker.module.js';
 import { ControllerModule } from '../controller/controller.module.js';
 import { EvaluatorModule } from '../evaluator/evaluator.module.js';
@@ -61,6 +63,7 @@ export interface Pipeline {
 
 export async function startPipeline(options: PipelineOptions): Promise<Pipeline> {
   const { logger, services = SERVICE_NAMES } = options;
+  conceal(secretsOf(options.config));
   const config = await withLocalModel({ ...options, services });
   const process = { config, logger, services, metrics: new Metrics() };
   if (!config.judge && services.every((name) => name === 'judge')) {

@@ -5,6 +5,8 @@ import { Module } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { pino, type Level } from 'pino';
 import type { Config } from '../../libs/config/config.js';
+import { secretsOf } from '../../libs/config/secrets.js';
+import { conceal } from '../../libs/errors/secrets.js';
 import { LmdbLog } from '../../libs/log/lmdb-log.js';
 import { keepLargeHeapTight, memoryUse } from '../../libs/memory/headroom.js';
 import { Peer } from '../../libs/processes/calls.js';
@@ -33,6 +35,7 @@ const methods = {
   async start(options: { config: Config; stages: Stage[]; level: string }): Promise<void> {
     const { config, stages, level } = options;
     keepLargeHeapTight();
+    conceal(secretsOf(config));
     const logger = pino(
       { level, base: null, timestamp: false, formatters: { level: (level) => ({ level }) } },
       { write: (line) => host.tell('log', JSON.parse(line) as { level: Level; msg: string }) },
