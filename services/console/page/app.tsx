@@ -5,6 +5,7 @@ import { Database, Gauge, GitCommitVertical, List, Moon, Scale, Sun, Users } fro
 import { useRef, type ReactNode } from 'react';
 import { Checkpoints } from './checkpoints/checkpoints.js';
 import { Episodes } from './episodes/episodes.js';
+import { useSession } from './key.js';
 import { useStatus } from './live.js';
 import { hrefOf, useLocation, type PageName } from './location.js';
 import { Overview } from './overview/overview.js';
@@ -13,6 +14,7 @@ import { Tag } from './parts/marks.js';
 import { Boundary, Empty } from './parts/states.js';
 import { Rewards } from './rewards/rewards.js';
 import { Scopes } from './scopes/scopes.js';
+import { SignIn, SignOut } from './sign-in.js';
 import { Sql } from './sql/sql.js';
 
 const PAGES = [
@@ -27,6 +29,7 @@ const PAGES = [
 export function App(): ReactNode {
   const { page, params } = useLocation();
   const current = PAGES.find(({ name }) => name === page);
+  const { isRefused } = useSession();
   const main = useRef<HTMLElement>(null);
   useDocumentTitle(`${current?.title ?? 'No such page'} · onpolicy`);
   // No document is loaded, so a keyboard or a screen reader would otherwise stay where it was.
@@ -58,13 +61,14 @@ export function App(): ReactNode {
           ))}
         </nav>
         <Group gap="sm" ml="auto">
-          <Connection />
+          {!isRefused && <Connection />}
+          <SignOut />
           <ThemeSwitch />
         </Group>
       </header>
       <main ref={main} tabIndex={-1}>
         <Boundary key={page}>
-          {current ? <current.View params={params} /> : <NoSuchPage />}
+          {isRefused ? <SignIn /> : current ? <current.View params={params} /> : <NoSuchPage />}
         </Boundary>
       </main>
       <Text component="footer" size="xs" c="dimmed" ta="center" pb="md">

@@ -1,5 +1,7 @@
 // The gateway's public routes. Paths are relative to the page.
 
+import { currentKey, noteRefusal } from './key.js';
+
 export class GatewayError extends Error {
   /** The status is null if nothing answered. */
   constructor(
@@ -10,16 +12,22 @@ export class GatewayError extends Error {
   }
 }
 
-export async function request(path: string, init: RequestInit): Promise<Response> {
-  const response = await fetch(path, init).catch(() => {
+export async function request(
+  path: string,
+  init: RequestInit,
+  key = currentKey(),
+): Promise<Response> {
+  const headers = key === null ? undefined : { authorization: `Bearer ${key}` };
+  const response = await fetch(path, { ...init, headers }).catch(() => {
     init.signal?.throwIfAborted();
     throw new GatewayError('The gateway does not answer. Is the pipeline running?', null);
   });
   if (response.ok) return response;
+  if (response.status === 401) noteRefusal(key);
   const text = await response.text();
   // The errors of `/sql` are plain text.
   const isJson = response.headers.get('content-type')?.includes('json');
-  const { error } = (isJson ? JSON.parse(text) : {}) as { error?: { message?: string } };
+  const { error } = (isJson && text ? JSON.parse(text) : {}) as { error?: { message?: string } };
   const message = error?.message ?? (text.trim() || `The gateway answered ${response.status}.`);
   throw new GatewayError(message, response.status);
 }

@@ -1,6 +1,7 @@
 import { Button, CopyButton, Text } from '@mantine/core';
 import { Copy } from 'lucide-react';
 import type { ReactNode } from 'react';
+import { useSession } from '../key.js';
 import { Panel, Verbatim } from '../parts/layout.js';
 
 /** The policy `tab` always exists. */
@@ -12,7 +13,8 @@ const EVENTS = [
 
 export function FirstEvent(): ReactNode {
   const url = new URL('v1/events', location.href).href;
-  const command = `curl ${url} --data-binary '\n${EVENTS.join('\n')}'`;
+  const header = useSession().key === null ? '' : ' -H "Authorization: Bearer $ONPOLICY_KEY"';
+  const command = `curl ${url}${header} --data-binary '\n${EVENTS.join('\n')}'`;
   const copy = (
     <CopyButton value={command}>
       {({ copied, copy }) => (
