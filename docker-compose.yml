@@ -1,7 +1,7 @@
 # Each service in its own container, on Kafka, a schema registry and ClickHouse.
 #
 #   docker compose up --build --wait
-#   docker compose --env-file infra/compose.gpu.env up --build --wait    # served by vLLM
+#   docker compose --env-file .env --env-file infra/compose.gpu.env up --build --wait    # served by vLLM
 #
 # It needs ADMIN_KEY_HASH and MODEL_KEY, as in a .env file: see docs/operations.md. MODEL names a model
 # folder within MODELS. Nothing here has TLS, and Kafka and the registry have no password, so ports

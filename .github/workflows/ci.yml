@@ -69,6 +69,8 @@ jobs:
       fail-fast: false
       matrix:
         suite: [cluster, models]
+    # Compose demands these of the whole file, though no service that reads them is started.
+    env: { ADMIN_KEY_HASH: unused, MODEL_KEY: unused }
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-node@v5
