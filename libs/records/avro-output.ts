@@ -134,7 +134,9 @@ class Output {
 
   private reserve(length: number): Buffer {
     if (this.at + length > this.bytes.length) {
-      this.bytes = Buffer.concat([this.bytes.subarray(0, this.at)], this.bytes.length + 2 * length);
+      // It doubles, or a long array of small items would be copied once for every few of them.
+      const size = Math.max(2 * this.bytes.length, this.at + length + USUAL_BYTES);
+      this.bytes = Buffer.concat([this.bytes.subarray(0, this.at)], size);
     }
     return this.bytes;
   }

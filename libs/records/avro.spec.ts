@@ -79,6 +79,7 @@ describe('the compiled Avro', () => {
       [INTS, edges],
       [INTS, [...edges, 2 ** 20, -1, 2 ** 31 - 1]],
       [INTS, Array.from({ length: 300_000 }, (_, index) => index)],
+      [{ type: 'array', items: 'double' }, Array<number>(300_000).fill(-0.5)],
       ['string', 'é'.repeat(300_000)],
       [{ type: 'map', values: 'double' }, JSON.parse('{"__proto__": 1}')],
     ];
