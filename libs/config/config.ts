@@ -9,6 +9,7 @@ import { followUpSettings } from '../follow-ups/settings.js';
 import { gateSettings } from '../gate/settings.js';
 import { findHintConflicts, hintSettings, type HintSettings } from '../hints/settings.js';
 import { judgeSettings } from '../judge/settings.js';
+import { maxEvents } from '../limits/settings.js';
 import { kafkaSettings } from '../log/kafka/settings.js';
 import { registrySettings } from '../registry/settings.js';
 import { MODES, releaseSettings } from '../release/settings.js';
@@ -34,6 +35,7 @@ const policySchema = z.strictObject({
   reward: rewardSettings.optional(),
   window: duration.optional(),
   max_age: duration.optional(),
+  max_events: maxEvents,
   mode: z.enum(MODES).optional(),
   trainer: z.enum(['builtin', 'external']).default('builtin'),
   trainer_timeout: duration.optional(),
@@ -190,7 +192,7 @@ export function scoringSettings({ policies, dedup_horizon, follow_ups }: Config)
     dedup_horizon: formatDuration(dedup_horizon),
     policies: Object.fromEntries(
       [...policies].map(
-        ([name, { conventions, taste, reward, window, max_age, scope_adapters }]) => [
+        ([name, { conventions, taste, reward, window, max_age, max_events, scope_adapters }]) => [
           name,
           {
             // Only that they are on, so that `status` lists them. A visit derives and serves none.
@@ -199,6 +201,7 @@ export function scoringSettings({ policies, dedup_horizon, follow_ups }: Config)
             reward: settingsOf(reward),
             window: formatDuration(window),
             max_age: formatDuration(max_age),
+            max_events,
             // It decides which policies there are, for a command that visits the stopped folder.
             ...(scope_adapters && { scope_adapters }),
           },

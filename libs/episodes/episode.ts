@@ -30,6 +30,10 @@ export function arrivalOf(episode: OpenEpisode): number {
   return episode.inferences[0]!.time;
 }
 
+export function isPastLimit(events: number, { max_events }: PolicyDefined): boolean {
+  return max_events !== null && events > max_events;
+}
+
 /** By the client's time, so that a reordering on the way changes nothing. Ties go by the log. */
 export function inClientOrder<O extends { at: number }>(arrivals: Arrival<O>[]): O[] {
   if (arrivals.length === 1) return [arrivals[0]!.observation];

@@ -120,7 +120,7 @@ export class EpisodeFold {
     const early = this.bind(inference, episodeId);
     if (this.isKnown(conversationId, episodeId)) {
       const episode = this.open.get(conversationId, episodeId);
-      if (episode) this.open.extend(episode, inference);
+      if (episode?.takes(inference)) this.open.extend(episode, inference);
       else this.report(inference, episodeId, 'late');
     } else {
       this.open.open(inference, definition);
@@ -178,7 +178,8 @@ export class EpisodeFold {
         this.report(signal, null, 'orphaned');
       } else if (signal.observation.signal === 'close') {
         this.close(episode, { time: this.now, reason: 'close' });
-      } else {
+      } else if (!episode.takes(signal)) this.report(signal, episodeId, 'late');
+      else {
         episode.add(signal);
         if (signal.observation.episode_id === null) this.report(signal, episodeId, 'counted');
       }

@@ -1,6 +1,6 @@
 import { decode } from '../records/codec.js';
 import type { ObservedInference, ObservedSignal, PolicyDefined } from '../records/types.js';
-import type { Arrival, ClosedEpisode, Closing } from './episode.js';
+import { isPastLimit, type Arrival, type ClosedEpisode, type Closing } from './episode.js';
 
 /** An arrival, with the bytes that its observation was read from. */
 export interface Received<O> extends Arrival<O> {
@@ -15,6 +15,9 @@ interface Packed {
   earlier: Packed | null;
 }
 
+/** A larger observation, such as one of many attributes, is packed however few episodes are open. */
+const MOST_UNPACKED_BYTES = 16 * 1024;
+
 /** An open episode. Among many, its observations stay packed until it closes. */
 export class HeldEpisode {
   readonly conversationId: string;
@@ -24,6 +27,8 @@ export class HeldEpisode {
   readonly order: number;
   private lastInferenceAt: number;
   private newest: Packed | null = null;
+  private events = 0;
+  private isPrivate = false;
 
   constructor(
     first: Received<ObservedInference>,
@@ -45,9 +50,21 @@ export class HeldEpisode {
     return quiet <= old ? { time: quiet, reason: 'window' } : { time: old, reason: 'max_age' };
   }
 
+  /**
+   * It takes one event more than its limit, by which its price is known wherever it is worked out.
+   * After that it takes only the first private one, which keeps it out of training.
+   */
+  takes({ observation }: Received<ObservedInference | ObservedSignal>): boolean {
+    if (!isPastLimit(this.events, this.definition)) return true;
+    return !this.isPrivate && isPrivate(observation);
+  }
+
   add({ observation, bytes, time, order }: Received<ObservedInference | ObservedSignal>): void {
     if (observation.type === 'observed_inference') this.lastInferenceAt = time;
-    const content = this.packs ? bytes.toString('latin1') : observation;
+    this.events++;
+    this.isPrivate ||= isPrivate(observation);
+    const packs = this.packs || bytes.length > MOST_UNPACKED_BYTES;
+    const content = packs ? bytes.toString('latin1') : observation;
     this.newest = { content, time, order, earlier: this.newest };
   }
 
@@ -68,4 +85,10 @@ export class HeldEpisode {
     signals.reverse();
     return { conversationId, episodeId, definition, inferences, signals, closing };
   }
+}
+
+function isPrivate(observation: ObservedInference | ObservedSignal): boolean {
+  return observation.type === 'observed_signal'
+    ? observation.private
+    : observation.untrainable === 'private';
 }

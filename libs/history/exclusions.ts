@@ -19,6 +19,7 @@ export const EXCLUSIONS = new Map(
     other_model: 'a proposed model served it, whose tokens are not those of the model in training',
     unknown_token: "a token is outside the model's vocabulary",
     too_long: "an inference is longer than the model's context",
+    too_large: "the ids of its inferences do not fit in a reward's record",
     private: 'one of its events was private',
     superseded: 'the user typed on before the suggestion came',
     mixed_checkpoints: 'its inferences name more than one checkpoint or policy',

@@ -285,13 +285,15 @@ export interface PolicyDefined {
   policy: string;
   window_ms: number;
   max_age_ms: number;
-  /** A hash of the fields that follow. */
+  /** A hash of `minimum`, `on_invalid_call` and `terms`. */
   reward_version: string;
   /** No reward is lower. */
   minimum: number;
   /** What becomes of an episode that ends on an invalid tool call. */
   on_invalid_call: 'minimum' | 'terms_only' | 'exclude';
   terms: RewardTerm[];
+  /** An episode with more gets the minimum, and the rest are late. It is no part of the version. */
+  max_events: number | null;
 }
 
 /** An inference without its text and tokens. */

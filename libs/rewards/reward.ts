@@ -1,10 +1,11 @@
 import { CHEATED } from '../cheating/feedback.js';
-import type { ClosedEpisode } from '../episodes/episode.js';
+import { isPastLimit, type ClosedEpisode } from '../episodes/episode.js';
 import { summarise, type Price, type Score } from '../episodes/summary.js';
 import { InputError } from '../errors/errors.js';
 import type { PolicyDefined, Reward } from '../records/types.js';
 import { sum } from '../stats/sum.js';
 import type { RewardDefinition } from './definition.js';
+import { fitting } from './fitting.js';
 import {
   canMeasure,
   feedbackMeasure,
@@ -25,10 +26,11 @@ export function checkDefinition({ policy, terms }: PolicyDefined): void {
 export function reward(episode: ClosedEpisode): Reward {
   const { definition } = episode;
   const summary = summarise(episode);
-  const priced = price(summary, definition);
+  const events = episode.inferences.length + episode.signals.length;
+  const priced = price(summary, definition, isPastLimit(events, definition));
   const isLeftOut = summary.ended_on_invalid_call && definition.on_invalid_call === 'exclude';
   // Spelt out, since spreading this many fields costs more than working them out.
-  return {
+  return fitting({
     type: 'reward',
     revision: 0,
     conversation_id: summary.conversation_id,
@@ -65,11 +67,14 @@ export function reward(episode: ClosedEpisode): Reward {
     step_rewards: priced.step_rewards,
     reward_version: priced.reward_version,
     excluded_reason: summary.excluded_reason ?? (isLeftOut ? 'invalid_tool_call' : null),
-  };
+  });
 }
 
-/** Whatever moves a reward to the minimum is a term too, so that the terms always add up. */
-export function price(episode: Observed, definition: RewardDefinition): Price {
+/**
+ * Whatever moves a reward to the minimum is a term too, so that the terms always add up. An episode
+ * that `overflowed` its limit of events forfeits, since what was not counted could be any penalty.
+ */
+export function price(episode: Observed, definition: RewardDefinition, overflowed = false): Price {
   const { minimum, on_invalid_call, reward_version } = definition;
   const terms: Record<string, number> = {};
   const measures: Record<string, number> = {};
@@ -81,15 +86,18 @@ export function price(episode: Observed, definition: RewardDefinition): Price {
   }
   const total = sum(Object.values(terms));
   const cheated = (measures[CHEATED_MEASURE] ?? 0) > 0;
-  const forfeits = cheated || (episode.ended_on_invalid_call && on_invalid_call === 'minimum');
+  const forfeits =
+    cheated || overflowed || (episode.ended_on_invalid_call && on_invalid_call === 'minimum');
   if (cheated) terms.cheated = minimum - total;
+  else if (overflowed) terms.too_many_events = minimum - total;
   else if (forfeits) terms.ended_on_invalid_call = minimum - total;
   else if (total < minimum) terms.floor = minimum - total;
   return {
     reward: forfeits ? minimum : Math.max(total, minimum),
     terms,
     measures,
-    step_rewards: episode.feedback.length > 0 ? creditSteps(episode.feedback, definition) : {},
+    step_rewards:
+      episode.feedback.length > 0 && !overflowed ? creditSteps(episode.feedback, definition) : {},
     reward_version,
   };
 }
