@@ -275,4 +275,23 @@ describe('conventions, through the proxy and the pipeline', () => {
       ]);
     });
   });
+
+  it('forgets what a conversation or a scope taught, and derives again what the rest bear out', async () => {
+    const examplesOf = async (scope: string) =>
+      (await client.conventions({ scope })).flatMap(({ conventions }) =>
+        conventions.flatMap(({ examples }) => examples.map((one) => one.conversation_id)),
+      );
+    const [conversation_id] = await examplesOf('shy');
+    expect((await client.forget({ conversation_id })).removed.conventions).toBe(1);
+    const others = [1, 2, 3, 4, 5, 6]
+      .map((n) => `sound-${n}`)
+      .filter((id) => id !== conversation_id);
+    await eventually(async () => expect((await examplesOf('shy')).sort()).toEqual(others));
+
+    await client.forget({ scope: BANK });
+    expect(await select(BANK, 'c')).toEqual({ text: '', attributes: {} });
+    const scopes = `SELECT DISTINCT scope FROM (SELECT scope FROM raw_conventions
+      UNION ALL SELECT scope FROM raw_convention_marks) ORDER BY scope`;
+    expect(await pipeline.query(scopes)).toEqual([{ scope: SHOP }, { scope: 'shy' }]);
+  });
 });

@@ -86,6 +86,8 @@ const schema = { schema: JSON.stringify(schemaNamed('close')) };
 const CALLS: [string, number, unknown?][] = [
   ['POST /v1/events', 202, [inference('a'), signal('close', 'a')]],
   ['POST /v1/events', 400, inference('a', { policy: 'none' })],
+  ['POST /v1/forget', 200, { conversation_id: 'e', dry_run: true }],
+  ['POST /v1/forget', 400, {}],
   ['POST /v1/traces', 200, { resourceSpans: [] }],
   ['POST /v1/traces', 400, { resourceSpans: 1 }],
   ['POST /v1/logs', 200, { resourceLogs: [] }],

@@ -3,6 +3,7 @@ import type { Config, ConfigInput } from '../libs/config/config.js';
 import { loadConfig } from '../libs/config/load.js';
 import { parseEvent, type EventInput } from '../libs/events/input.js';
 import { FollowUpClassifier } from '../libs/follow-ups/classifier.js';
+import { tombstonesOf } from '../libs/forgetting/tombstones.js';
 import { REWARDER, SCORER, WAREHOUSE } from '../libs/log/lag.js';
 import { LmdbLog } from '../libs/log/lmdb-log.js';
 import type { Claim, Consumer } from '../libs/log/log.js';
@@ -68,7 +69,11 @@ export class SteppedPipeline {
     for (const consumer of WAREHOUSE) {
       // Ending the stage with its commit spares the wait that follows an insert.
       const once = crash ?? { entries: Infinity, committed: true };
-      await this.step(consumer, (claim) => copyPartition(consumer.topic, claim, warehouse), once);
+      await this.step(
+        consumer,
+        (claim) => copyPartition(consumer.topic, claim, warehouse, tombstonesOf(this.log)),
+        once,
+      );
     }
   }
 

@@ -363,4 +363,13 @@ describe('a pipeline that learns a taste', () => {
     // The eight count as two, so the baseline is −0.25.
     expect(await advantages(0.5)).toEqual([-0.0625, 0.25, 0.25]);
   });
+
+  it('is fitted anew without a scope that was forgotten, and no rebuild brings the old one back', async () => {
+    await pipeline.client.send(usage('acme', 80, 9000));
+    expect((await pipeline.client.forget({ scope: 'zeta' })).removed.reward_models).toBe(1);
+    await eventually(async () => expect(await versionNow()).toMatch(/^taste-1-/));
+    await rebuild(stores.log, stores.warehouse, () => undefined);
+    const held = `SELECT DISTINCT generation, scope = 'zeta' AS is_forgotten FROM raw_taste_models`;
+    expect(await pipeline.query(held)).toEqual([{ generation: 1, is_forgotten: 0 }]);
+  });
 });

@@ -75,6 +75,13 @@ export class Artifacts {
     return path;
   }
 
+  /** The uris of the artifacts in a folder of the store, or of its cache. */
+  async list(folder: string): Promise<string[]> {
+    const local = (await readdir(this.pathOf(folder)).catch(unlessGone)) ?? [];
+    const names = new Set([...local, ...((await this.bucket?.namesIn(folder)) ?? [])]);
+    return [...names].map((name) => `${folder}/${name}`);
+  }
+
   /** Deletes an artifact for good, and gives whether there was one. */
   async remove(uri: string): Promise<boolean> {
     const wasLocal = await this.removeLocal(uri);

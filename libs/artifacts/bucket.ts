@@ -93,6 +93,17 @@ export class Bucket {
     }
   }
 
+  async namesIn(folder: string): Promise<string[]> {
+    const Prefix = `${this.keyOf(folder)}/`;
+    const query = { Bucket: this.settings.bucket, Prefix };
+    const names: string[] = [];
+    for await (const page of paginateListObjectsV2({ client: this.client }, query)) {
+      for (const { Key } of page.Contents ?? [])
+        names.push(Key!.slice(Prefix.length).split('/')[0]!);
+    }
+    return names;
+  }
+
   close(): void {
     this.closing.abort(new Error('the artifact store is closed'));
     this.client.destroy();

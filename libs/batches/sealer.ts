@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Artifacts } from '../artifacts/artifacts.js';
 import type { Policy } from '../config/config.js';
 import { checkCoverage } from '../coverage/check.js';
+import { afterErasures } from '../forgetting/erasures.js';
 import type { Hinter } from '../hints/hinter.js';
 import { appendHints } from '../hints/stored.js';
 import { awaitConsumers, awaitPlacements, offsetsOf, WAREHOUSE } from '../log/lag.js';
@@ -75,6 +76,7 @@ export class Sealer {
     signal: AbortSignal,
   ): Promise<ReleaseCommand | null> {
     const { name, gate } = this.policy;
+    const isStillClean = await afterErasures(this.log, this.warehouse, signal);
     const inflow = this.feed?.inflowOf(name) ?? (await watchInflow(this.log, this.policy));
     // Whatever closed before that time is on the log by now, so the warehouse need only catch up.
     await awaitConsumers(() => offsetsOf(this.log, WAREHOUSE), signal);
@@ -85,7 +87,11 @@ export class Sealer {
     signal.throwIfAborted();
     if (reason) {
       const hold = await checkCoverage(client, this.policy, release, whole.arrived_until);
-      return hold ?? this.write(release, cohort, summary, reason, signal);
+      if (hold) return hold;
+      const seal = await this.write(release, cohort, summary, reason, signal);
+      if (await isStillClean()) return seal;
+      await this.artifacts.remove(seal.batch.uri);
+      return this.measure(release, whole, signal);
     }
 
     const closed = await summariseCohort(client, { ...whole, arrived_until: END_OF_TIME });
@@ -123,7 +129,7 @@ export class Sealer {
     summary: CohortSummary,
     reason: string,
     signal: AbortSignal,
-  ): Promise<ReleaseCommand> {
+  ): Promise<Extract<ReleaseCommand, { type: 'seal' }>> {
     const { name, trainer, trainer_timeout, training, batch: settings } = this.policy;
     const client = await this.warehouse.client();
     if (summary.episodes > settings.max_episodes) {

@@ -8,6 +8,7 @@ import type { Finding } from '../doctor/finding.js';
 import { describeError, InputError } from '../errors/errors.js';
 import type { Receipt } from '../events/body.js';
 import type { EventInput } from '../events/input.js';
+import type { Forgotten, forgetRequest } from '../forgetting/request.js';
 import type { Rescored } from '../history/comparison.js';
 import type { Explanation } from '../history/explain.js';
 import type { auditRequest, rescoreRequest } from '../history/requests.js';
@@ -208,6 +209,10 @@ export class Client {
 
   exclude(policy: string, request: z.input<typeof exclusionRequest>): Promise<Exclusion> {
     return this.post(`/v1/policies/${encodeURIComponent(policy)}/exclusions`, request);
+  }
+
+  forget(request: z.input<typeof forgetRequest>): Promise<Forgotten> {
+    return this.post('/v1/forget', request);
   }
 
   /** Resolves once all that was acknowledged so far has passed each stage, and shows in SQL. */

@@ -13,6 +13,7 @@ import { maxEvents } from '../limits/settings.js';
 import { kafkaSettings } from '../log/kafka/settings.js';
 import { registrySettings } from '../registry/settings.js';
 import { MODES, releaseSettings } from '../release/settings.js';
+import { findRetentionConflicts, retentionSettings } from '../retention/settings.js';
 import { paysForSuggestions, type RewardDefinition } from '../rewards/definition.js';
 import { defineReward, rewardSettings, settingsOf } from '../rewards/settings.js';
 import { sandboxSettings } from '../sandbox/settings.js';
@@ -93,6 +94,7 @@ export const configSchema = z.strictObject({
       ...pruningSettings.shape,
     })
     .prefault({}),
+  retention: retentionSettings.prefault({}),
   dedup_horizon: duration.prefault('24h'),
   policies: z.record(policyName, policySchema.prefault({})).default({}),
 });
@@ -158,6 +160,7 @@ export function findConflicts(config: Config): string[] {
   const replayed = dedup_horizon + longest('max_age') + longest('window');
   const general = [
     ...findModelConflicts(model),
+    ...findRetentionConflicts(config.retention, log.retention),
     registry && !log.kafka && 'registry: needs log.kafka; the embedded log has its own schema ids',
     log.kafka &&
       log.retention <= replayed &&
@@ -186,10 +189,12 @@ export function artifactSettings({ data, artifacts }: Config): ArtifactSettings 
 }
 
 /** The settings that decide rewards, as a configuration of their own. */
-export function scoringSettings({ policies, dedup_horizon, follow_ups }: Config): ConfigInput {
+export function scoringSettings({ log, policies, dedup_horizon, follow_ups }: Config): ConfigInput {
   return {
     follow_ups,
     dedup_horizon: formatDuration(dedup_horizon),
+    // A visit expires nothing, but `forget` says when the log will.
+    log: { retention: formatDuration(log.retention) },
     policies: Object.fromEntries(
       [...policies].map(
         ([name, { conventions, taste, reward, window, max_age, max_events, scope_adapters }]) => [

@@ -1,4 +1,6 @@
 import { Closure } from '../batches/closure.js';
+import { afterErasures } from '../forgetting/erasures.js';
+import { tombstonesOf } from '../forgetting/tombstones.js';
 import { awaitConsumers, offsetsOf, WAREHOUSE } from '../log/lag.js';
 import type { Log } from '../log/log.js';
 import { Recent } from '../memory/recent.js';
@@ -33,13 +35,15 @@ interface News {
  */
 export class Learner {
   private readonly closure: Closure;
-  private readonly corrections = new Corrections();
+  private corrections = new Corrections();
   /** By scope, the checked episodes still to come before it is read again, which the cache may not spare. */
-  private readonly awaited = new Recent<number>(REMEMBERED);
+  private awaited = new Recent<number>(REMEMBERED);
   private readonly creditedAt = new Recent<number>(REMEMBERED);
   private since = 0;
   /** How many rewards the log had when there was last nothing left to read. */
   private settledAt?: number;
+  /** How many tombstones there were at the last pass. */
+  private heeded = 0;
 
   constructor(
     private readonly policy: string,
@@ -53,8 +57,10 @@ export class Learner {
   /** While no episode closes, this asks nothing of the warehouse. */
   async pass(write: (records: Convention[]) => Promise<void>, signal: AbortSignal): Promise<void> {
     const { policy, settings, log } = this;
+    await this.heedTombstones();
     const rewards = sum((await log.extents('rewards')).map(({ end }) => end));
     if (rewards === this.settledAt) return;
+    const isStillClean = await afterErasures(log, this.warehouse, signal);
     const until = Math.max(this.since, await this.closure.familyClosedUntil(policy));
     // For the cohort's episodes, and for all that was last written of the conventions.
     await awaitConsumers(() => offsetsOf(log, WAREHOUSE), signal);
@@ -83,6 +89,7 @@ export class Learner {
         const onTrial = stored.filter((one) => drawn > 0 && this.isDueCredit(one, now));
         const arms = await gatherArms(client, cohort, onTrial);
         const records = review({ policy, scope, stored, derived, arms, now }, settings);
+        if (!(await isStillClean())) return;
         if (records.length > 0) await write(records);
         for (const { id } of onTrial) this.creditedAt.set(id, now);
       }
@@ -90,6 +97,17 @@ export class Learner {
     }
     this.since = until;
     this.settledAt = news.some(({ waiting }) => waiting > 0) ? undefined : rewards;
+  }
+
+  /** After a forgetting it starts afresh, and so derives again what the others' episodes bear out. */
+  private async heedTombstones(): Promise<void> {
+    const tombstones = tombstonesOf(this.log);
+    await tombstones.catchUp();
+    if (tombstones.count === this.heeded) return;
+    this.heeded = tombstones.count;
+    this.corrections = new Corrections();
+    this.awaited = new Recent(REMEMBERED);
+    [this.since, this.settledAt] = [0, undefined];
   }
 
   private isDueCredit({ id, status, derived_at }: Stored, now: number): boolean {

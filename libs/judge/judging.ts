@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { InputError } from '../errors/errors.js';
+import { tombstonesOf } from '../forgetting/tombstones.js';
 import type { Claim, Consumer, Entry, Log } from '../log/log.js';
 import { toMessage } from '../log/topics.js';
 import { eventOf } from '../log/usage.js';
@@ -40,6 +41,7 @@ export async function judgePartition(claim: Claim, judging: Judging): Promise<vo
   const pending = new Map<number, Promise<void>>();
   let read = claim.position.offset;
   let committed = read;
+  const tombstones = tombstonesOf(judging.log);
 
   const begin = (followUp: FollowUp, { offset, time }: Entry): void => {
     const work = judgeOne(followUp, time, judging, signal).then(
@@ -56,9 +58,11 @@ export async function judgePartition(claim: Claim, judging: Judging): Promise<vo
 
   try {
     while (!signal.aborted) {
-      for (const entry of await claim.poll(POLL_MS)) {
+      const entries = await claim.poll(POLL_MS);
+      if (entries.length > 0) await tombstones.catchUp();
+      for (const entry of entries) {
         const followUp = followUpIn(entry);
-        if (followUp) begin(followUp, entry);
+        if (followUp && !tombstones.covers(followUp, entry.time)) begin(followUp, entry);
         read = entry.offset + 1;
         if (pending.size < MOST_PENDING) continue;
         await Promise.race(pending.values());

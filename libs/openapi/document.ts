@@ -6,6 +6,7 @@ import { canary } from './routes/canary.js';
 import { consoleRoutes } from './routes/console.js';
 import { conventions } from './routes/conventions.js';
 import { events } from './routes/events.js';
+import { forgetting } from './routes/forgetting.js';
 import { history } from './routes/history.js';
 import { operations } from './routes/operations.js';
 import { operators } from './routes/operators.js';
@@ -29,6 +30,7 @@ const ROUTES: Record<string, Routes> = {
   history,
   taste,
   operators,
+  forgetting,
   operations,
   registry,
   console: consoleRoutes,

@@ -91,7 +91,7 @@ export function learnersOf(release: Release, batches: BatchIndex, spread: Spread
   return [...learners.values()];
 }
 
-function roleOf(release: Release, checkpoint: string): Learner['role'] {
+export function roleOf(release: Release, checkpoint: string): Learner['role'] {
   if (checkpoint === liveOf(release)) return 'live';
   if (checkpoint === canaryOf(release)?.checkpoint) return 'canary';
   if (trialOf(release, checkpoint)) return 'candidate';

@@ -31,6 +31,7 @@ export async function readPage<S extends Stream>(
   stream: S,
   query: StreamQuery,
   signal: AbortSignal,
+  hides?: (record: Topics[S]) => boolean,
 ): Promise<Page<Topics[S]>> {
   const deadline = performance.now() + query.wait;
   const measure = (): Promise<Extent[]> => fromLog(() => log.extents(stream));
@@ -40,7 +41,7 @@ export async function readPage<S extends Stream>(
   for (let pollMs = FIRST_POLL_MS; ; pollMs = Math.min(2 * pollMs, LONGEST_POLL_MS)) {
     checkCursor(cursor, extents);
     const before = structuredClone(cursor);
-    const page = await fill(log, stream, cursor, extents, query);
+    const page = await fill(log, stream, cursor, extents, query, hides);
     const leftMs = deadline - performance.now();
     const isDone = page.items.length > 0 || page.more || leftMs <= 0 || signal.aborted;
     if (!isDone) await pause(Math.min(pollMs, leftMs), signal);
@@ -69,6 +70,7 @@ async function fill<S extends Stream>(
   cursor: Cursor,
   extents: Extent[],
   { limit, policy, scope }: StreamQuery,
+  hides?: (record: Topics[S]) => boolean,
 ): Promise<Page<Topics[S]>> {
   const { next, drained } = cursor;
   const items: Page<Topics[S]>['items'] = [];
@@ -86,7 +88,8 @@ async function fill<S extends Stream>(
       if (
         record &&
         (policy === undefined || record.policy === policy) &&
-        seesRecord(scope, record)
+        seesRecord(scope, record) &&
+        !hides?.(record)
       ) {
         items.push({ partition, offset: entry.offset, record });
       }

@@ -1,3 +1,5 @@
+import { afterErasures } from '../forgetting/erasures.js';
+import { tombstonesOf } from '../forgetting/tombstones.js';
 import { awaitConsumers, offsetsOf, WAREHOUSE } from '../log/lag.js';
 import type { Log } from '../log/log.js';
 import { withWorker, type Worker } from '../processes/worker.js';
@@ -25,6 +27,8 @@ export class Learner {
   private positions: number[] = [];
   /** Labels until this time gave no model, so they are not tried again. */
   private fruitlessUntil = 0;
+  /** How many tombstones there were at the last look. Each may have withdrawn the model. */
+  private heeded = 0;
 
   constructor(
     private readonly policy: string,
@@ -35,7 +39,13 @@ export class Learner {
 
   /** Gives the pooled part of the new model, if it made one. An idle pipeline is asked no query. */
   async step(signal: AbortSignal): Promise<TasteModel | null> {
-    const offsets = await offsetsOf(this.stores.log, LABEL_TOPICS);
+    const { log } = this.stores;
+    const tombstones = tombstonesOf(log);
+    await tombstones.catchUp();
+    if (tombstones.count !== this.heeded) {
+      [this.heeded, this.positions, this.fruitlessUntil] = [tombstones.count, [], 0];
+    }
+    const offsets = await offsetsOf(log, LABEL_TOPICS);
     const position = sum(offsets.map(({ committed }) => committed));
     // A judgement's observation may be stored after its event, so each change gets a second look.
     if (this.positions[1] === position) return null;
@@ -47,6 +57,7 @@ export class Learner {
   private async refit(signal: AbortSignal): Promise<TasteModel | null> {
     const { policy, settings } = this;
     const { log, warehouse, write } = this.stores;
+    const isStillClean = await afterErasures(log, warehouse, signal);
     const client = await warehouse.client();
     const head = await newestHead(client, policy);
     const since = Math.max(0, Math.floor(log.now() - settings.history));
@@ -59,6 +70,7 @@ export class Learner {
     const edition = { policy, generation: (head?.generation ?? 0) + 1, labelled_until: news.until };
     const job = { warehouse: await warehouse.locate(), edition, since, settings };
     const parts = await this.fit(job, signal);
+    if (!(await isStillClean())) return null;
     if (parts.length === 0) this.fruitlessUntil = news.until;
     else await storeModel(log, write, parts, signal);
     return parts.at(-1) ?? null;

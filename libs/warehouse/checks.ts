@@ -1,6 +1,7 @@
 import type { ClickHouseClient } from '@clickhouse/client';
 import type { Finding } from '../doctor/finding.js';
 import { describeError } from '../errors/errors.js';
+import { tombstonesOf } from '../forgetting/tombstones.js';
 import type { Log } from '../log/log.js';
 import { readOrDeadLetter } from '../log/topics.js';
 import { decode } from '../records/codec.js';
@@ -44,12 +45,14 @@ export async function checkWarehouse(warehouse: Warehouse, log: Log | null): Pro
 }
 
 async function hasLostRewards(client: ClickHouseClient, log: Log): Promise<boolean> {
+  const tombstones = tombstonesOf(log);
+  await tombstones.catchUp();
   for (const { partition, start } of await log.extents('rewards')) {
     const { offset } = await log.position({ group: 'warehouse', topic: 'rewards' }, partition);
     const [oldest] = await log.read('rewards', partition, start);
     if (!oldest || oldest.offset >= offset) continue;
     const reward = readOrDeadLetter('rewards', oldest, (bytes) => decode('rewards', bytes));
-    if (reward.type !== 'reward') continue;
+    if (reward.type !== 'reward' || tombstones.covers(reward, oldest.time)) continue;
     const rows = await select(
       client,
       'SELECT 1 FROM raw_rewards WHERE conversation_id = {c:String} AND episode_id = {e:String}',

@@ -5,6 +5,7 @@ import { eventually } from '../../test/eventually.js';
 import { migratedFolder } from '../../test/scratch.js';
 import { SteppedPipeline } from '../../test/stepped-pipeline.js';
 import { parseEvent, type UsageEvent } from '../events/input.js';
+import { tombstonesOf } from '../forgetting/tombstones.js';
 import { ALL_TOPICS, toMessage } from '../log/topics.js';
 import { copyPartition, FULL_BYTES } from './copying.js';
 import { EmbeddedWarehouse } from './embedded.js';
@@ -53,7 +54,7 @@ describe('the warehouse', () => {
         commits.push([offset, stored.length]);
         if (offset === 7) stop.abort();
       };
-      await copyPartition('usage', { ...claim, commit }, warehouse);
+      await copyPartition('usage', { ...claim, commit }, warehouse, tombstonesOf(pipeline.log));
     });
     expect(commits).toEqual([3, 6, 7].map((count) => [count, count]));
   });

@@ -1,4 +1,5 @@
 import { getHeapStatistics } from 'node:v8';
+import type { Tombstones } from '../forgetting/tombstones.js';
 import type { Claim } from '../log/log.js';
 import { toMessage } from '../log/topics.js';
 import { pause } from '../processes/pause.js';
@@ -29,8 +30,9 @@ export async function copyPartition(
   topic: Topic,
   claim: Claim,
   warehouse: Warehouse,
+  tombstones: Tombstones,
 ): Promise<void> {
-  const rows = new PendingRows(topic);
+  const rows = new PendingRows(topic, tombstones);
   let due = 0;
   while (!claim.signal.aborted) {
     await gather(claim, rows, due);

@@ -1,6 +1,7 @@
 import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { ClickHouseError, type ClickHouseClient } from '@clickhouse/client';
+import type { Tombstones } from '../forgetting/tombstones.js';
 import type { Entry } from '../log/log.js';
 import { deadLetter, readOrDeadLetter } from '../log/topics.js';
 import { eventOf } from '../log/usage.js';
@@ -32,21 +33,27 @@ export class PendingRows {
   /** A definition is repeated with each batch, and only its first copy counts. */
   private readonly definitions = new Set<string>();
 
-  constructor(private readonly topic: Topic) {}
+  /** How many tombstones had been read when the oldest row was added. */
+  private heeded = 0;
+
+  constructor(
+    private readonly topic: Topic,
+    private readonly tombstones: Tombstones,
+  ) {}
 
   add(entries: Entry[]): void {
-    const { topic } = this;
+    const { topic, tombstones } = this;
+    if (this.count === 0) this.heeded = tombstones.count;
     for (const entry of entries) {
       this.bytes += entry.value.length;
       this.end = entry.offset + 1;
-      const record = readOrDeadLetter(topic, entry, (bytes) =>
-        topic === 'usage' ? eventOf(entry) : decode(topic, bytes),
-      );
+      const record = this.read(entry);
       if (record.type === 'dead_letter' && topic !== 'dead-letters') {
         // The scorer and the rewarder report on their own input.
         if (topic !== 'usage' && topic !== 'observations') this.unreadable.push(record);
         continue;
       }
+      if (tombstones.covers(record, entry.time)) continue;
       const destination = destinationOf(record);
       if (Array.isArray(destination)) this.putJson(entry, ...destination);
       else if (destination) this.put(destination, { entry: storable(entry, record) });
@@ -58,15 +65,27 @@ export class PendingRows {
    * are added meanwhile wait for the next flush.
    */
   async flush(warehouse: Warehouse): Promise<DeadLetter[]> {
-    const { tables, unreadable } = this;
+    const { tables, unreadable, tombstones, heeded } = this;
     this.tables = new Map();
     this.unreadable = [];
     this.count = this.bytes = 0;
     this.end = undefined;
-    for (const [table, rows] of tables) {
+    // An erasure waits only for the entries that were on the log when its tombstones were.
+    if (tables.size > 0) await tombstones.catchUp();
+    const isKept = ({ entry }: Row): boolean => !tombstones.covers(this.read(entry), entry.time);
+    for (const [table, all] of tables) {
+      const rows = tombstones.count === heeded ? all : all.filter(isKept);
+      if (rows.length === 0) continue;
       unreadable.push(...(await this.insert(await warehouse.client(), table, rows)));
     }
     return unreadable;
+  }
+
+  private read(entry: Entry): AnyRecord | PackedInference {
+    const { topic } = this;
+    return readOrDeadLetter(topic, entry, (bytes) =>
+      topic === 'usage' ? eventOf(entry) : decode(topic, bytes),
+    );
   }
 
   private put(table: string | Container, row: Row): void {

@@ -1,3 +1,5 @@
+import { reopenErasures } from '../forgetting/erasures.js';
+import { tombstonesOf } from '../forgetting/tombstones.js';
 import type { Log } from '../log/log.js';
 import { ALL_TOPICS } from '../log/topics.js';
 import type { Topic } from '../records/codec.js';
@@ -5,9 +7,10 @@ import { PendingRows } from './pending-rows.js';
 import type { Warehouse } from './warehouse.js';
 
 /**
- * Copies all that the log still holds into the warehouse again, and says how many entries that
- * was. It deletes nothing and moves no offset: rows that are there already count once, and rows
- * older than the log stay. So it is safe to interrupt, to repeat, and to run beside the pipeline.
+ * Copies all that the log still holds, but for what was forgotten, into the warehouse again, and says
+ * how many entries it read. It deletes nothing and moves no offset: rows that are there already count
+ * once, and rows older than the log stay. So it is safe to interrupt, to repeat, and to run beside
+ * the pipeline.
  */
 export async function rebuild(
   log: Log,
@@ -17,7 +20,7 @@ export async function rebuild(
   let copied = 0;
   for (const topic of ALL_TOPICS) {
     for (const { partition, start, end } of await log.extents(topic)) {
-      const rows = new PendingRows(topic);
+      const rows = new PendingRows(topic, tombstonesOf(log));
       for (let offset = start; offset < end;) {
         const entries = await log.read(topic, partition, offset);
         rows.add(entries);
@@ -28,5 +31,6 @@ export async function rebuild(
       }
     }
   }
+  await reopenErasures(await warehouse.client());
   return copied;
 }

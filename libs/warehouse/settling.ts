@@ -4,6 +4,7 @@
 import type { ClickHouseClient } from '@clickhouse/client';
 import { pause } from '../processes/pause.js';
 import { select } from './select.js';
+import { VANISHED } from './unsettling.js';
 import type { Warehouse } from './warehouse.js';
 
 /** These bound one statement's memory, and the length of its parameters. */
@@ -45,6 +46,11 @@ const STORE_MINUTES = `
       AND minute IN (SELECT toDateTime(arrayJoin({minutes:Array(UInt32)}), 'UTC'))
     GROUP BY minute
   ) AS found USING minute`;
+
+/** A round that a deletion overtook may have stored a minute that has no reward left. */
+const EMPTY_MINUTES = `
+  INSERT INTO settled_minutes (policy, minute)
+  SELECT policy, minute FROM settled_minutes FINAL WHERE fingerprint != 0 AND ${VANISHED}`;
 
 export async function keepSettling(warehouse: Warehouse, signal: AbortSignal): Promise<void> {
   let settled = '';
@@ -90,6 +96,7 @@ export async function settle(client: ClickHouseClient, signal?: AbortSignal): Pr
   }
 
   if (signal?.aborted) return;
+  await run(EMPTY_MINUTES, {});
   const unsettled = await read<Minute>(`
     SELECT policy, toUInt32(minute) AS minute, size, toString(fingerprint) AS fingerprint
     FROM unsettled_minutes ORDER BY policy, minute`);

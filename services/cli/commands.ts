@@ -16,6 +16,7 @@ const COMMANDS: Record<string, () => Promise<Command>> = {
   pause: async () => (await import('./operate.js')).pauseCommand(),
   resume: async () => (await import('./operate.js')).resumeCommand(),
   exclude: async () => (await import('./exclude.js')).excludeCommand(),
+  forget: async () => (await import('./forget.js')).forgetCommand(),
   explain: async () => (await import('./explain.js')).explainCommand(),
   audit: async () => (await import('./audit.js')).auditCommand(),
   rescore: async () => (await import('./rescore.js')).rescoreCommand(),

@@ -29,6 +29,7 @@ export const EXAMPLES: Partial<Record<string, string[]>> = {
     '--policy tab --since 3h --until 1h --dry-run',
     '--reason "the plugin sent no signals"',
   ],
+  forget: ['--user ana --dry-run', '--scope acme/shop --json'],
   explain: ['turn-1', 'turn-1 --conversation chat-42 --json'],
   audit: ['--policy default', '--policy default --reward strict.yaml'],
   rescore: ['--policy default --reward strict.yaml', '--since 7d --apply'],

@@ -25,7 +25,10 @@ async function scriptOf(part: Part, { log, warehouse, sql }: Config): Promise<st
   }
   if (part === 'clickhouse') {
     const { setupStatements } = await import('../../libs/warehouse/migrations.js');
-    const then = `-- All that onpolicy then needs:\n-- GRANT SELECT, INSERT ON ${database}.* TO ${username}`;
+    const { deletingGrant } = await import('../../libs/warehouse/deleting.js');
+    const then =
+      `-- For forget and retention, the warehouse service needs:\n-- ${deletingGrant(warehouse)};\n` +
+      `-- All else that onpolicy needs:\n-- GRANT SELECT, INSERT ON ${database}.* TO ${username}`;
     return sqlScript([...setupStatements(warehouse), then]);
   }
   const { kafka: settings, partitions, retention: retentionMs } = log;

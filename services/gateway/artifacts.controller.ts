@@ -22,13 +22,16 @@ import { isExpired } from '../../libs/artifacts/pruning.js';
 import type { Config } from '../../libs/config/config.js';
 import { InputError } from '../../libs/errors/errors.js';
 import { quote } from '../../libs/errors/spelling.js';
+import { tombstonesOf } from '../../libs/forgetting/tombstones.js';
 import { parseRequest } from '../../libs/history/requests.js';
+import type { Log } from '../../libs/log/log.js';
 import { MAX_UPLOAD_BYTES, receive, sizeOf, uploadRequest } from '../../libs/publishing/upload.js';
 import type { BatchSealed } from '../../libs/records/types.js';
 import { Releases } from '../../libs/release/releases.js';
+import { forgottenUris } from '../../libs/retention/unwanted.js';
 import { AllowOwnPolicy } from '../runtime/allow.js';
 import type { OwnProtocol } from '../runtime/http.js';
-import { CONFIG } from '../runtime/tokens.js';
+import { CONFIG, LOG } from '../runtime/tokens.js';
 import { AnswersService } from './answers.service.js';
 import { fromLog, fromStore } from './outages.js';
 
@@ -40,6 +43,7 @@ const IDLE_MS = 60_000;
 export class ArtifactsController {
   constructor(
     @Inject(CONFIG) private readonly config: Config,
+    @Inject(LOG) private readonly log: Log,
     private readonly answers: AnswersService,
     private readonly releases: Releases,
     private readonly artifacts: Artifacts,
@@ -49,6 +53,10 @@ export class ArtifactsController {
   @AllowOwnPolicy('train')
   async batch(@Param('name') name: string, @Param('batch_id') id: string): Promise<StreamableFile> {
     const { sealed } = await this.answers.find(name, id);
+    const { forgettings } = tombstonesOf(this.log);
+    if (forgottenUris(forgettings, this.releases.batches).includes(sealed.uri)) {
+      throw new GoneException(`${id} was deleted: it held episodes that were forgotten`);
+    }
     return send(await this.pathOf(sealed, sealed), 'application/vnd.apache.parquet');
   }
 

@@ -7,6 +7,7 @@ import { CheckpointsController } from './checkpoints.controller.js';
 import { ConventionsController } from './conventions.controller.js';
 import { EventsController } from './events.controller.js';
 import { ExclusionsService } from './exclusions.service.js';
+import { ForgetController } from './forget.controller.js';
 import { HistoryController } from './history.controller.js';
 import { IntakeService } from './intake.service.js';
 import { OpenApiController } from './openapi.controller.js';
@@ -33,6 +34,7 @@ import { TasteController } from './taste.controller.js';
     ConsoleController,
     ConventionsController,
     EventsController,
+    ForgetController,
     HistoryController,
     OpenApiController,
     OperatorsController,

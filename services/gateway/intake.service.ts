@@ -9,6 +9,7 @@ import type { Logger } from 'pino';
 import type { Config } from '../../libs/config/config.js';
 import { describeError, InputError } from '../../libs/errors/errors.js';
 import type { EventInput } from '../../libs/events/input.js';
+import { tombstonesOf } from '../../libs/forgetting/tombstones.js';
 import type { Log } from '../../libs/log/log.js';
 import { toMessage } from '../../libs/log/topics.js';
 import { Headroom } from '../../libs/memory/headroom.js';
@@ -90,7 +91,11 @@ export class IntakeService implements OnApplicationBootstrap, OnApplicationShutd
     await withDeadline(this.recorder.flush(), DRAIN_MS, 'the log').catch(() => undefined);
   }
 
-  private async write(events: PackedEvent[]): Promise<void> {
+  private async write(given: PackedEvent[]): Promise<void> {
+    const tombstones = tombstonesOf(this.log);
+    const events = given.filter((event) => !tombstones.hasConversation(event.conversation_id));
+    const forgotten = given.length - events.length;
+    if (forgotten > 0) this.metrics.events.inc({ outcome: 'forgotten' }, forgotten);
     if (this.pendingBytes > MAX_PENDING_BYTES) throw new HttpException('the log is behind', 429);
     const shortage = this.headroom.shortage();
     if (shortage) throw new HttpException(shortage, 429);

@@ -9,6 +9,7 @@ import {
 import type { FastifyReply } from 'fastify';
 import { seesPolicy } from '../../libs/access/scope.js';
 import { describeError } from '../../libs/errors/errors.js';
+import { tombstonesOf } from '../../libs/forgetting/tombstones.js';
 import type { Log } from '../../libs/log/log.js';
 import { Policies } from '../../libs/scopes/policies.js';
 import { CursorExpired, formatCursor, type Stream } from '../../libs/streams/cursor.js';
@@ -20,6 +21,7 @@ import { Warehouse } from '../../libs/warehouse/warehouse.js';
 import { AllowScoped } from '../runtime/allow.js';
 import { keyOf } from '../runtime/guard.js';
 import { LOG } from '../runtime/tokens.js';
+import { fromLog } from './outages.js';
 
 /** The rewards and checkpoints topics, page by page, for trainers that do not speak Kafka. */
 @Controller('v1')
@@ -34,7 +36,11 @@ export class StreamsController {
   @AllowScoped('read', 'train')
   rewards(@Res() reply: FastifyReply): Promise<void> {
     return this.answer('rewards', reply, async (query, signal) => {
-      const page = await readPage(this.log, 'rewards', query, signal);
+      const tombstones = tombstonesOf(this.log);
+      await fromLog(() => tombstones.catchUp());
+      const page = await readPage(this.log, 'rewards', query, signal, ({ conversation_id }) =>
+        tombstones.hasConversation(conversation_id),
+      );
       return query.include === 'tokens' ? withTokens(page, this.log, this.warehouse) : page;
     });
   }

@@ -1,0 +1,130 @@
+import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
+import { file, folder } from '../../test/artifacts-contract.js';
+import { EVERYTHING } from '../../test/digest.js';
+import { completion, inference, signal } from '../../test/events.js';
+import { filesWith } from '../../test/forgetting.js';
+import { ReleaseStory } from '../../test/release-events.js';
+import { migratedFolder, scratchFolder } from '../../test/scratch.js';
+import { EPOCH, SteppedPipeline } from '../../test/stepped-pipeline.js';
+import { Artifacts } from '../artifacts/artifacts.js';
+import { loadConfig } from '../config/load.js';
+import { toMessage } from '../log/topics.js';
+import { Releases } from '../release/releases.js';
+import { EmbeddedWarehouse } from '../warehouse/embedded.js';
+import { select } from '../warehouse/select.js';
+import { settle } from '../warehouse/settling.js';
+import { expire, sweepIntervalOf } from './expire.js';
+import { retentionSettings } from './settings.js';
+import { findStrays } from './strays.js';
+import { expiredStrays } from './unwanted.js';
+
+const DAY = 24 * 3_600_000;
+const OLD_TEXT = 'Qz7Xk';
+const engine = migratedFolder();
+const warehouse = new EmbeddedWarehouse(engine);
+let pipeline: SteppedPipeline;
+
+const query = async (sql: string) => select(await warehouse.client(), sql);
+const sweep = (settings: object) =>
+  expire(
+    warehouse,
+    retentionSettings.parse(settings),
+    EPOCH + 30 * DAY,
+    new AbortController().signal,
+  );
+
+beforeAll(async () => {
+  pipeline = await SteppedPipeline.open();
+  const at = async (day: number, ...events: Parameters<typeof pipeline.send>[1][]) => {
+    await pipeline.send(day * DAY, ...events);
+    await pipeline.log.append([{ topic: 'usage', key: null, value: Buffer.from('unreadable') }]);
+    await pipeline.runUntil(day * DAY + 1);
+  };
+  const texts = { prompt_text: OLD_TEXT, latency_ms: 7 };
+  const comment = signal('feedback', 'old', { name: 'note', value: 1, text: OLD_TEXT });
+  await at(0, ...completion('old', 'accepted', texts), comment);
+  await at(25, ...completion('new', 'rejected', { prompt_text: 'kept' }));
+  // Past the horizon, the old episode is sent again.
+  await at(26, ...completion('old', 'accepted'), inference('open'));
+  await pipeline.copy(warehouse);
+  await settle(await warehouse.client());
+});
+afterAll(() => Promise.all([pipeline.log.close(), warehouse.close()]));
+
+describe('retention', () => {
+  it('deletes nothing unless it is set', async () => {
+    expect(sweepIntervalOf(loadConfig({ flags: {} }).retention)).toBeNull();
+    const before = await query(EVERYTHING);
+    await sweep({ text: '31d' });
+    expect(await query(EVERYTHING)).toEqual(before);
+  });
+
+  it("refuses to be shorter than the log's", () => {
+    expect(() => loadConfig({ flags: { retention: { text: '1d' } } })).toThrow(
+      'retention.text: must not be below log.retention (7d)',
+    );
+  });
+
+  it('takes old text and tokens off the disk, and keeps the numbers', async () => {
+    const numbers = `SELECT (SELECT groupArray(reward) FROM (SELECT * FROM episodes ORDER BY arrived_at)) AS rewards,
+      (SELECT count() FROM signals) AS signals, (SELECT count() FROM dead_letters) AS letters`;
+    expect(filesWith(engine, OLD_TEXT)).not.toEqual([]);
+    await sweep({ text: '10d' });
+    expect(filesWith(engine, OLD_TEXT)).toEqual([]);
+    expect(
+      await query(`SELECT id, prompt_text, completion_tokens, length(logprobs) AS logprobs, latency_ms
+        FROM sent_inferences WHERE policy = 'tab' ORDER BY id`),
+    ).toEqual([
+      {
+        id: 'new-inference',
+        prompt_text: 'kept',
+        completion_tokens: [8, 9],
+        logprobs: 2,
+        latency_ms: null,
+      },
+      { id: 'old-inference', prompt_text: null, completion_tokens: [], logprobs: 0, latency_ms: 7 },
+    ]);
+    expect(await query(numbers)).toEqual([{ rewards: [0.75, -0.25], signals: 5, letters: 3 }]);
+  });
+
+  it('deletes old episodes and dead letters, and the ledger still adds up', async () => {
+    await sweep({ episodes: '10d', dead_letters: '108h' });
+    expect(await query('SELECT policy, status, episodes FROM ledger ORDER BY policy')).toEqual([
+      { policy: 'default', status: 'pending', episodes: 1 },
+      { policy: 'tab', status: 'ready', episodes: 1 },
+    ]);
+    expect(
+      await query(`SELECT episode_id, (SELECT count() FROM dead_letters) AS letters,
+        (SELECT mean_reward FROM checkpoint_metrics) AS mean FROM episode_rewards`),
+    ).toEqual([{ episode_id: 'new', letters: 1, mean: -0.25 }]);
+  });
+
+  it('finds the artifacts that no event names, and lets those go that none can', async () => {
+    const artifacts = new Artifacts(scratchFolder());
+    const put = async (name: string, content: string) => {
+      const write = name.endsWith('.parquet') ? file(content) : folder({ weights: content });
+      return (await artifacts.put(`tab/${name}`, write))[0].uri;
+    };
+    const uri = await put('tab-0001', 'published');
+    const [lost, brokenOff] = [
+      await put('tab-0001', 'lost'),
+      await put('tab-batch-0002.parquet', 'x'),
+    ];
+    await put('tab-0002', 'may yet be published');
+    await put('tab-batch-0003.parquet', 'is being sealed');
+    await put('theirs-0001', "a trainer's own");
+    const story = new ReleaseStory().seal().publish({ uri }).judge('gate', 'fail');
+    story.control();
+    await pipeline.log.append(story.seal().events.map((event) => toMessage(event)));
+
+    const releases = new Releases(pipeline.log);
+    const strays = await findStrays(artifacts, releases, ['tab', 'default']);
+    const expired = (retentionMs: number, hasForgotten: boolean) =>
+      expiredStrays(strays, releases.batches, { retentionMs, hasForgotten }, DAY).sort();
+    expect([expired(DAY, false), expired(Infinity, true), expired(DAY / 2, false)]).toEqual([
+      [],
+      [brokenOff],
+      [lost, brokenOff],
+    ]);
+  });
+});
