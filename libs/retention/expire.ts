@@ -72,10 +72,14 @@ async function deleteStragglers(deleter: Deleter, cut: string): Promise<void> {
   }
 }
 
+/** A plain NULL would only set the column's mask, and leave the value on the disk beneath it. */
+const nullOf = (column: string, isText: boolean): string =>
+  isText ? `nullIf(substring(${column}, 1, 0), '')` : `nullIf(bitAnd(${column}, 0), 0)`;
+
 function emptyInferences(deleter: Deleter, cut: string): Promise<void> {
   const columns = CONTENT.map(({ name, type }) =>
     Array.isArray(type)
-      ? { emptied: `${name} = NULL`, held: `${name} IS NOT NULL` }
+      ? { emptied: `${name} = ${nullOf(name, type[1] === 'string')}`, held: `${name} IS NOT NULL` }
       : { emptied: `${name} = []`, held: `notEmpty(${name})` },
   );
   return deleter.mutate(
