@@ -8,6 +8,7 @@ import { Artifacts } from '../libs/artifacts/artifacts.js';
 import type { ConfigInput } from '../libs/config/config.js';
 import { loadConfig } from '../libs/config/load.js';
 import type { UsageEvent } from '../libs/events/input.js';
+import { Screen } from '../libs/privacy/screen.js';
 import { ModelProxy } from '../libs/proxy/proxy.js';
 import { Recorder } from '../libs/proxy/recorder.js';
 import { parseRequest } from '../libs/proxy/request.js';
@@ -69,6 +70,7 @@ export async function bareProxy(flags: ConfigInput, alone = true, events: UsageE
   closers.push(() => Promise.all([server.close(), fleet.close()]));
   const fallbacks: string[] = [];
   const recorder = new Recorder({
+    screen: new Screen(config),
     append: async (appended) => void events.push(...appended),
     isTooLarge: () => false,
     logger: pino({ enabled: false }),

@@ -11,6 +11,7 @@ import { findHintConflicts, hintSettings, type HintSettings } from '../hints/set
 import { judgeSettings } from '../judge/settings.js';
 import { maxEvents } from '../limits/settings.js';
 import { kafkaSettings } from '../log/kafka/settings.js';
+import { privacySettings } from '../privacy/settings.js';
 import { registrySettings } from '../registry/settings.js';
 import { MODES, releaseSettings } from '../release/settings.js';
 import { findRetentionConflicts, retentionSettings } from '../retention/settings.js';
@@ -38,6 +39,7 @@ const policySchema = z.strictObject({
   max_age: duration.optional(),
   max_events: maxEvents,
   mode: z.enum(MODES).optional(),
+  require_opt_in: z.boolean().default(false),
   trainer: z.enum(['builtin', 'external']).default('builtin'),
   trainer_timeout: duration.optional(),
   batch: batchSettings.prefault({}),
@@ -74,6 +76,7 @@ export const configSchema = z.strictObject({
   log_level: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
   model: modelSettings.prefault({}),
   follow_ups: followUpSettings.prefault({}),
+  privacy: privacySettings.prefault({}),
   judge: judgeSettings.optional(),
   sandbox: sandboxSettings.prefault({}),
   webhook: webhookSettings.optional(),
@@ -188,21 +191,36 @@ export function artifactSettings({ data, artifacts }: Config): ArtifactSettings 
   return { folder: artifacts.folder ?? join(data, 'artifacts'), s3: artifacts.s3 };
 }
 
-/** The settings that decide rewards, as a configuration of their own. */
-export function scoringSettings({ log, policies, dedup_horizon, follow_ups }: Config): ConfigInput {
+/** The settings that decide rewards and what may be stored, as a configuration of their own. */
+export function scoringSettings(config: Config): ConfigInput {
+  const { log, policies, dedup_horizon, follow_ups, privacy } = config;
   return {
     follow_ups,
+    privacy,
     dedup_horizon: formatDuration(dedup_horizon),
     // A visit expires nothing, but `forget` says when the log will.
     log: { retention: formatDuration(log.retention) },
     policies: Object.fromEntries(
       [...policies].map(
-        ([name, { conventions, taste, reward, window, max_age, max_events, scope_adapters }]) => [
+        ([
+          name,
+          {
+            conventions,
+            taste,
+            reward,
+            window,
+            max_age,
+            max_events,
+            scope_adapters,
+            require_opt_in,
+          },
+        ]) => [
           name,
           {
             // Only that they are on, so that `status` lists them. A visit derives and serves none.
             ...(conventions && { conventions: {} }),
             ...(taste && { taste: statedTaste(taste) }),
+            ...(require_opt_in && { require_opt_in }),
             reward: settingsOf(reward),
             window: formatDuration(window),
             max_age: formatDuration(max_age),

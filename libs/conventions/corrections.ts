@@ -1,5 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { ClickHouseClient } from '@clickhouse/client';
+import { IS_CONFIDENTIAL } from '../privacy/reasons.js';
 import type { EditCheck } from '../records/types.js';
 import { select } from '../warehouse/select.js';
 import { COHORT, type Cohort } from './cohort.js';
@@ -35,7 +36,7 @@ export class Corrections {
       client,
       `SELECT conversation_id, episode_id, user_id FROM rewards_by_arrival
        WHERE ${COHORT} AND scope = {scope:String} AND edit_persistence IS NOT NULL
-         AND ifNull(excluded_reason, '') != 'private'
+         AND NOT ${IS_CONFIDENTIAL}
        ORDER BY arrived_at DESC, conversation_id, episode_id LIMIT ${MOST_EPISODES}`,
       { ...cohort, scope },
     );

@@ -28,7 +28,7 @@ export class HeldEpisode {
   private lastInferenceAt: number;
   private newest: Packed | null = null;
   private events = 0;
-  private isPrivate = false;
+  private isConfidential = false;
 
   constructor(
     first: Received<ObservedInference>,
@@ -52,17 +52,17 @@ export class HeldEpisode {
 
   /**
    * It takes one event more than its limit, by which its price is known wherever it is worked out.
-   * After that it takes only the first private one, which keeps it out of training.
+   * After that it takes only the first that is private or held a secret, which keeps it out of training.
    */
   takes({ observation }: Received<ObservedInference | ObservedSignal>): boolean {
     if (!isPastLimit(this.events, this.definition)) return true;
-    return !this.isPrivate && isPrivate(observation);
+    return !this.isConfidential && isConfidential(observation);
   }
 
   add({ observation, bytes, time, order }: Received<ObservedInference | ObservedSignal>): void {
     if (observation.type === 'observed_inference') this.lastInferenceAt = time;
     this.events++;
-    this.isPrivate ||= isPrivate(observation);
+    this.isConfidential ||= isConfidential(observation);
     const packs = this.packs || bytes.length > MOST_UNPACKED_BYTES;
     const content = packs ? bytes.toString('latin1') : observation;
     this.newest = { content, time, order, earlier: this.newest };
@@ -87,8 +87,8 @@ export class HeldEpisode {
   }
 }
 
-function isPrivate(observation: ObservedInference | ObservedSignal): boolean {
+function isConfidential(observation: ObservedInference | ObservedSignal): boolean {
   return observation.type === 'observed_signal'
-    ? observation.private
-    : observation.untrainable === 'private';
+    ? observation.private || observation.secret
+    : observation.untrainable === 'private' || observation.untrainable === 'secret';
 }

@@ -112,6 +112,7 @@ interface Tally {
   dissatisfied: number | null;
   suggestion: string | null;
   isPrivate: boolean;
+  heldSecret: boolean;
   /** Those that measured something. */
   checks: ObservedSignal[];
   feedback: ObservedSignal[];
@@ -126,12 +127,14 @@ function tally(signals: ObservedSignal[]): Tally {
     dissatisfied: null,
     suggestion: null,
     isPrivate: false,
+    heldSecret: false,
     checks: [],
     feedback: [],
   };
   for (const observed of signals) {
     const { signal, outcome, value } = observed;
     seen.isPrivate ||= observed.private;
+    seen.heldSecret ||= observed.secret;
     if (signal === 'tool_call') {
       seen.calls++;
       if (outcome === 'invalid') seen.invalidCalls++;
@@ -179,11 +182,12 @@ function persistenceOf(checks: ObservedSignal[]): Pick<Reward, 'edit_persistence
 
 function exclusionOf(
   inferences: ObservedInference[],
-  { isPrivate, suggestion }: Tally,
+  { isPrivate, heldSecret, suggestion }: Tally,
 ): string | null {
-  // This comes first, so that no other reason can hide it from a reader of the rewards.
+  // These come first, so that no other reason can hide them from a reader of the rewards.
   if (isPrivate || inferences.some(({ untrainable }) => untrainable === 'private'))
     return 'private';
+  if (heldSecret || inferences.some(({ untrainable }) => untrainable === 'secret')) return 'secret';
   if (suggestion === 'superseded') return 'superseded';
   const untrainable = inferences.find((inference) => inference.untrainable)?.untrainable;
   // An export takes `imported` for an episode with nothing else wrong.

@@ -95,28 +95,6 @@ describe('parseEvent', () => {
   ])('refuses %j', (json, message) => {
     expect(() => parseEvent(json)).toThrow(message);
   });
-
-  it.each([
-    inference('e', {
-      prompt_text: 'SECRET',
-      completion_text: 'SECRET',
-      sampling: { stop: ['SECRET'] },
-    }),
-    signal('tool_call', 'e', { name: 'Read', status: 'ok', input: 'SECRET', detail: 'SECRET' }),
-    signal('edit', 'e', { path: 'SECRET', attributes: { a: 'SECRET' } }),
-    signal('edit_check', 'e', {
-      edit_id: 'x',
-      before: 'SECRET',
-      after: 'SECRET',
-      current: 'SECRET',
-    }),
-    signal('follow_up', 'e', { text: 'SECRET', previous_reply: 'SECRET' }),
-    signal('feedback', 'e', { name: 'thumbs', value: true, text: 'SECRET' }),
-  ])('drops the content of a private $type, which stays readable', (event) => {
-    const bytes = encode(parseEvent({ ...event, private: true }));
-    expect(bytes.includes('SECRET')).toBe(false);
-    expect(JSON.stringify(decodeEvent(bytes))).not.toMatch(/\[-?\d/);
-  });
 });
 
 describe('decodeEvent', () => {

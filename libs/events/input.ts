@@ -1,5 +1,6 @@
 import { InputError } from '../errors/errors.js';
 import { hintFor, nearestOf, quote, sameWord } from '../errors/spelling.js';
+import { withoutContent } from '../privacy/content.js';
 import { decodePacked } from '../records/codec.js';
 import type { PackedEvent } from '../records/packed-tokens.js';
 import { schemaNamed, schemas } from '../records/schemas.js';
@@ -37,7 +38,10 @@ const CONFORMERS = new Map(EVENT_TYPES.map((type) => [type, conformerOf(schemaNa
 /** Like an arm, a finish reason may be any name. These have a meaning, and so one spelling. */
 const FINISHES = ['stop', 'length', 'tool_calls', 'content_filter', 'cancelled', 'abort', 'error'];
 
-/** Reads an event from JSON, or throws an `InputError` that names the field and the cause. */
+/**
+ * Reads an event from JSON, or throws an `InputError` that names the field and the cause. It must
+ * pass a `Screen` before it is stored.
+ */
 export function parseEvent(json: unknown): UsageEvent {
   if (!isObject(json)) throw new InputError(`an event must be an object, got ${quote(json)}`);
   const { type: given } = json;
@@ -59,7 +63,7 @@ export function parseEvent(json: unknown): UsageEvent {
   }
   const fault = findFault(event, fields);
   if (fault) throw new InputError(fault);
-  return event.private ? withoutContent(event) : event;
+  return event;
 }
 
 /** Reads a record of the usage topic, which may have been written without the gateway's checks. */
@@ -76,7 +80,7 @@ export function decodeEvent(bytes: Buffer): PackedEvent {
     throw new InputError(`at: must be epoch milliseconds of the years 1 to 9999, got ${at}`);
   }
   checked.at = at;
-  return checked;
+  return checked.private ? withoutContent(checked) : checked;
 }
 
 /** Throws an `InputError` for an inference of a policy that is neither one of these nor its scope's. */
@@ -154,16 +158,4 @@ function findPromptFault(inference: Inference): string | undefined {
   }
   if (prefix_length === null) return 'prefix_length: is required with parent_id';
   return prompt_tokens.length > 0 ? 'prompt_tokens: cannot be given with parent_id' : undefined;
-}
-
-function withoutContent(event: UsageEvent): UsageEvent {
-  const blanks = schemaNamed(event.type)
-    .fields.filter((field) => field.content)
-    .map((field): [string, unknown] => [field.name, 'default' in field ? field.default : '']);
-  const sampling = event.type === 'inference' && event.sampling;
-  return {
-    ...event,
-    ...Object.fromEntries(blanks),
-    ...(sampling && { sampling: { ...sampling, stop: [] } }),
-  };
 }

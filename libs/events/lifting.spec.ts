@@ -74,10 +74,4 @@ describe('tokens that are never made into numbers', () => {
     ]);
     expect(parse(line(inner).slice(0, -9)).rejected).toMatchObject([{ index: 0 }]);
   });
-
-  it('are dropped from a private event', () => {
-    expect(stored(line({ private: true, prompt_tokens: RUN }))).toMatchObject([
-      { prompt_tokens: [] },
-    ]);
-  });
 });

@@ -80,21 +80,17 @@ export function selected(selection: Omit<Selection, 'harmless'>, span: Span = {}
  * A text that continues its parent's has one, which spares restoring it.
  */
 export function judged(selection: Selection, span: Span = {}): string {
-  const secret = privateEvents(span);
+  const hidden = eventsThatWere('private', span);
   return `
     SELECT *, multiIf(
-      ${KEY} IN (
-        SELECT conversation_id, ifNull(episode_id, id) ${secret}
-        UNION ALL
-        SELECT conversation_id, ifNull(episode_id, '') FROM raw_placements
-        WHERE ${conversationsIn(span)} AND (conversation_id, id) IN (SELECT conversation_id, id ${secret})
-      ), 'private',
+      ${holdsOneOf(hidden, span)}, 'private',
+      ${holdsOneOf(eventsThatWere('secret', span), span)}, 'secret',
       ifNull(excluded_reason NOT IN (${selection.harmless.map(literal).join(', ')}), false),
         excluded_reason,
       in_excluded_period, 'excluded_period',
       ${KEY} IN (
         SELECT conversation_id, episode_id FROM sent_inferences
-        WHERE conversation_id IN (SELECT conversation_id ${secret}) AND (
+        WHERE conversation_id IN (SELECT conversation_id ${hidden}) AND (
           match(prompt_text, '"role" *: *"(assistant|tool)"|(?s)"user".*"user"')
           OR text_prefix_bytes IS NOT NULL
         )
@@ -104,8 +100,25 @@ export function judged(selection: Selection, span: Span = {}): string {
     FROM (${selected(selection, span)})`;
 }
 
-function privateEvents(span: Span): string {
-  return `FROM raw_observations WHERE (private OR untrainable = 'private') AND ${conversationsIn(span)}`;
+function eventsThatWere(flag: 'private' | 'secret', span: Span): string {
+  return `FROM raw_observations WHERE (${flag} OR untrainable = '${flag}') AND ${conversationsIn(span)}`;
+}
+
+/**
+ * A signal that found no episode may be of any in its conversation. Past `dedup_horizon` none is
+ * found, even by an `inference_id`.
+ */
+function holdsOneOf(events: string, span: Span): string {
+  const placed = `FROM raw_placements WHERE ${conversationsIn(span)} AND episode_id IS NOT NULL
+    AND (conversation_id, id) IN (SELECT conversation_id, id ${events})`;
+  return `(${KEY} IN (
+    SELECT conversation_id, ifNull(episode_id, id) ${events}
+    UNION ALL
+    SELECT conversation_id, ifNull(episode_id, '') ${placed}
+  ) OR conversation_id IN (
+    SELECT conversation_id ${events} AND episode_id IS NULL AND type != 'close'
+      AND (conversation_id, id) NOT IN (SELECT conversation_id, id ${placed})
+  ))`;
 }
 
 export function kept(selection: Selection, span: Span = {}): string {

@@ -94,7 +94,6 @@ function inference(span: OtlpRecord, place: Place, source: Source) {
     checkpoint: modelOf(span) ?? 'unknown',
     policy: settingOf(span, 'onpolicy.policy'),
     user_id: settingOf(span, 'user.id', 'enduser.id'),
-    scope: settingOf(span, 'onpolicy.scope'),
     attributes: Object.fromEntries(kept.filter(([, value]) => value)) as Record<string, string>,
   };
 }

@@ -47,6 +47,7 @@ function addressOf(log: OtlpRecord, names: Names, memory: TraceMemory): Address 
     episode_id,
     inference_id: episode_id === null ? (response ?? null) : null,
     at: milliseconds(log.start),
+    scope: settingOf(log, 'onpolicy.scope'),
     private: isPrivate(log),
   };
 }

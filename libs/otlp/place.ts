@@ -7,6 +7,7 @@ export interface Place {
   conversation_id: string;
   episode_id: string;
   at: number | null;
+  scope?: string;
   private: boolean;
 }
 
@@ -48,6 +49,7 @@ export function placeIn(conversation: string, traceId: string, record: OtlpRecor
     conversation_id: conversation,
     episode_id: textOf(record.attributes, 'onpolicy.episode') ?? traceId,
     at: milliseconds(record.start),
+    scope: settingOf(record, 'onpolicy.scope'),
     private: isPrivate(record),
   };
 }

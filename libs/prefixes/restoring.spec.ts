@@ -9,6 +9,7 @@ import { batchRows } from '../batches/parquet.js';
 import { parseEvent, type EventInput } from '../events/input.js';
 import { ALL_TIME, recall } from '../history/recall.js';
 import { packagePath } from '../package/paths.js';
+import { Screen } from '../privacy/screen.js';
 import { typeOf } from '../records/reader.js';
 import { released } from '../records/schemas.js';
 import type { Inference } from '../records/types.js';
@@ -152,7 +153,8 @@ it('agrees with brute force on every prompt, exclusion and batch row', async () 
   );
 
   const expected = new Map<string, Inference & ReturnType<typeof restore>>();
-  for (const log of sent.map((events) => events.map(parseEvent) as Inference[])) {
+  const screen = new Screen(pipeline.config);
+  for (const log of sent.map((events) => screen.apply(events.map(parseEvent)) as Inference[])) {
     for (const each of log.toReversed()) {
       expected.set(`${each.conversation_id} ${each.id}`, { ...each, ...restore(log, each) });
     }

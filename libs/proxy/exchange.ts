@@ -44,9 +44,21 @@ export interface Recording {
   call: Extract<EventInput, { type: 'inference' }>;
   captured: Partial<Recording['call']>;
   signals: EventInput[];
+  /** What its tokens spell besides its prompt's and its completion's text. */
+  unstored?: string[];
   /** Whether its prompt may refer to the episode's others, and they to it. */
   sharesPrefix?: boolean;
 }
+
+/** What a server may put into a prompt besides the messages. */
+const TEMPLATED = [
+  'tools',
+  'functions',
+  'suffix',
+  'documents',
+  'chat_template',
+  'chat_template_kwargs',
+];
 
 /** Choices at the start of a turn are episodes of their own. Later ones share the turn's past. */
 export function episodeOf({ episode, sequence }: Turn, index: number): string {
@@ -86,6 +98,7 @@ export function recordingsOf(exchange: Exchange, now: number): Recording[] {
   );
   const groups = request.n > 1 ? prompts.map(freshId) : [];
   const common = { conversation_id: turn.conversation, ...fieldsOf(request.caller) };
+  const templated = JSON.stringify(TEMPLATED.map((field) => request.body[field]));
 
   return (choices.length > 0 ? choices : [nothingDrawn(0)]).map((drawn) => {
     const prompt = Math.floor(drawn.index / request.n);
@@ -129,6 +142,7 @@ export function recordingsOf(exchange: Exchange, now: number): Recording[] {
         completion_text: drawn.text,
         ...tokensOf(drawn),
       },
+      unstored: [templated, drawn.reasoning ?? '', ...said.toolCalls.map((call) => call.arguments)],
       // A text completion is its episode's only call, unless the client says otherwise.
       sharesPrefix: !policy.whole_prompts && (isChat || exchange.named !== undefined),
       signals: verdicts.map((verdict, index) => ({

@@ -1,6 +1,8 @@
 import { expect, it } from '@jest/globals';
 import { pino } from 'pino';
 import { eventually } from '../../test/eventually.js';
+import { loadConfig } from '../config/load.js';
+import { Screen } from '../privacy/screen.js';
 import { decodeEvent, parseEvent, type UsageEvent } from '../events/input.js';
 import { encode } from '../records/codec.js';
 import type { Recording } from './exchange.js';
@@ -17,6 +19,7 @@ function recorderOf(refuses: (events: UsageEvent[]) => string | false, lingerMs 
   const log: UsageEvent[] = [];
   const commits: number[] = [];
   const recorder = new Recorder({
+    screen: new Screen(loadConfig({})),
     async append(events) {
       const cause = refuses(events);
       if (cause) throw new Error(cause);

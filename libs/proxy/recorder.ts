@@ -3,6 +3,7 @@ import { describeError } from '../errors/errors.js';
 import { parseEvent, type EventInput, type UsageEvent } from '../events/input.js';
 import { merged } from '../memory/merged.js';
 import { Shortener } from '../prefixes/shortener.js';
+import type { Screen } from '../privacy/screen.js';
 import type { PackedEvent } from '../records/packed-tokens.js';
 import type { Recording } from './exchange.js';
 
@@ -16,6 +17,7 @@ const MAX_PREFIX_BYTES = 256 * 2 ** 20;
 const CONVERSATIONS_PER_RETRY = 500;
 
 export interface RecorderParts {
+  screen: Screen;
   append(events: PackedEvent[]): Promise<void>;
   /** Whether `append` refused the events for their size. */
   isTooLarge(error: unknown): boolean;
@@ -42,14 +44,14 @@ export class Recorder {
   constructor(private readonly parts: RecorderParts) {}
 
   record(recordings: Recording[], signals: EventInput[] = []): void {
-    const events = [
-      ...recordings.flatMap((recording) => [
-        this.shortened(this.inferenceOf(recording), recording),
-        ...recording.signals.map(parseEvent),
-      ]),
-      ...signals.map(parseEvent),
-    ];
-    for (const event of events) this.lingering.push(event);
+    const { screen } = this.parts;
+    for (const recording of recordings) {
+      const call = screen.marked(this.inferenceOf(recording), recording.unstored ?? []);
+      // A prompt is screened whole, since its parent's share may end within a secret.
+      for (const event of screen.apply([call, ...recording.signals.map(parseEvent)]))
+        this.lingering.push(this.shortened(event, recording));
+    }
+    this.lingering.push(...screen.apply(signals.map(parseEvent)));
     const { lingerMs } = this.parts;
     if (lingerMs) this.timer ??= setTimeout(() => this.writeLingering(), lingerMs);
     else this.writeLingering();
@@ -58,7 +60,7 @@ export class Recorder {
   /** Appends events behind what lingers or is owed, which a `close` must not pass. */
   async append(events: PackedEvent[]): Promise<void> {
     this.writeLingering();
-    await this.appendInTurn(events);
+    await this.appendInTurn(this.parts.screen.apply(events));
   }
 
   /** Writes what is owed. Throws while the log is down. */
@@ -151,9 +153,9 @@ export class Recorder {
     } catch (error) {
       // A client's bad sampling is the usual cause, and the server has refused it too.
       if (call.finish_reason !== 'error') {
-        this.parts.logger.warn(
-          `an inference is recorded without its tokens: ${describeError(error)}`,
-        );
+        // The cause quotes a value, and only its field is sure to be nobody's text.
+        const [field] = describeError(error).split(', got ');
+        this.parts.logger.warn(`an inference is recorded without its tokens: ${field!}`);
       }
       return parseEvent(call);
     }

@@ -353,6 +353,8 @@ export interface ObservedSignal {
   weight: number | null;
   /** Which classifier gave the value. */
   scorer_version: string | null;
+  /** Whether a key or a password was redacted from it. */
+  secret: boolean;
 }
 
 /** A closed episode and what it earned. */

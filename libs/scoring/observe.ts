@@ -1,4 +1,5 @@
 import type { FollowUp } from '../follow-ups/features.js';
+import { heldSecret } from '../privacy/reasons.js';
 import type { PackedEvent, PackedInference } from '../records/packed-tokens.js';
 import type { ObservedInference, ObservedSignal } from '../records/types.js';
 import { measureSurvival } from '../survival/survival.js';
@@ -30,6 +31,7 @@ export function observe(
       value: null,
       weight: null,
       scorer_version: null,
+      secret: heldSecret(event),
       ...measure(event),
     };
   }

@@ -1,4 +1,5 @@
 import type { ModelConfig } from '../model/config.js';
+import { heldSecret } from '../privacy/reasons.js';
 import type { PackedInference } from '../records/packed-tokens.js';
 
 /** What the model under training can take. */
@@ -22,6 +23,7 @@ function faultOf(inference: PackedInference, limits: ModelLimits | null): string
   const { prompt_tokens, prompt_suffix_tokens, completion_tokens, logprobs, sampling } = inference;
   const promptLength = promptLengthOf(inference);
   if (inference.private) return 'private';
+  if (heldSecret(inference)) return 'secret';
   if (inference.untrainable !== null) return inference.untrainable;
   if (promptLength === 0 || completion_tokens.length === 0) return 'no_tokens';
   if (logprobs.length === 0) return 'no_logprobs';

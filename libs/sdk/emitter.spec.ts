@@ -226,18 +226,17 @@ describe('the emitter', () => {
 
 describe('an episode', () => {
   it("keeps its user, its attributes and its privacy under an event's own fields", async () => {
-    const episode = open().episode({
-      user_id: 'user-1',
-      attributes: { a: 1, b: 1 },
-      private: true,
-    });
+    const shared = { user_id: 'user-1', attributes: { a: 1, b: 1 } };
+    const episode = open().episode({ ...shared, private: true });
     const unset = { user_id: undefined, sequence: undefined, private: undefined };
-    episode.inference({ checkpoint: 'base', attributes: { b: 2 }, ...unset });
+    episode.inference({ checkpoint: 'base', ...unset });
     episode.followUp({ text: 'secret', user_id: 'user-2', private: false });
+    opened.episode(shared).inference({ checkpoint: 'base', attributes: { b: 2 } });
     await opened.flush(LONG);
     expect(sent()[0]).toMatchObject([
-      { user_id: 'user-1', attributes: { a: 1, b: 2 }, private: true, sequence: 1 },
-      { user_id: 'user-2', attributes: { a: 1, b: 1 }, private: true },
+      { user_id: 'user-1', private: true, sequence: 1 },
+      { user_id: 'user-2', private: true, text: null },
+      { attributes: { a: 1, b: 2 } },
     ]);
   });
 

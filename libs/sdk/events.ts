@@ -1,6 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import type { EventInput } from '../events/input.js';
 import type { Shortener } from '../prefixes/shortener.js';
+import { withoutContent, withSurvival } from '../privacy/content.js';
+import { SecretFinder } from '../privacy/secrets.js';
 
 export type EventType = EventInput['type'];
 
@@ -44,8 +46,23 @@ export function serialise(
   if (episode_id === undefined && event.type !== 'close') {
     throw new Error('episode_id: is required, so that a signal cannot reach the wrong episode');
   }
+  let sent = event;
+  if (event.private === true) sent = withoutContent(withSurvival(event));
   // This comes before the episode is filled in: one that has no name has no second call.
-  const sent =
-    shortener && event.type === 'inference' ? shortener.shorten({ ...event, id }) : event;
+  else if (shortener && event.type === 'inference') sent = shortened({ ...event, id }, shortener);
   return { id, line: JSON.stringify({ ...sent, id, episode_id, at: event.at ?? Date.now() }) };
+}
+
+const finder = new SecretFinder();
+
+/** The gateway would not know the second half of a secret, so a prompt is never cut within one. */
+function shortened(
+  call: OnpolicyEvent<'inference'> & { id: string },
+  shortener: Shortener,
+): OnpolicyEvent {
+  const short = shortener.shorten(call);
+  const [whole, suffix] = [call.prompt_text, short.prompt_suffix_text];
+  if (!whole || !suffix) return short;
+  const isCut = finder.findAcross(whole.slice(0, -suffix.length), suffix).length > 0;
+  return isCut ? { ...call, checksum: short.checksum } : short;
 }

@@ -11,6 +11,8 @@ export interface ToolCall {
 export interface Drawn {
   index: number;
   text: string;
+  /** Where the server gives it apart from the text. */
+  reasoning?: string;
   toolCalls: Map<number, ToolCall>;
   finishReason: string | null;
   promptTokens: number[] | null;
@@ -88,6 +90,8 @@ export class Answer {
     const drawn = this.at(choice.index ?? position);
     const message = choice.message ?? choice.delta;
     drawn.text += choice.text ?? textOf(message?.content);
+    const thought = textOf(message?.reasoning ?? message?.reasoning_content);
+    if (thought) drawn.reasoning = (drawn.reasoning ?? '') + thought;
     if (message) addToolCalls(drawn.toolCalls, message);
     if (choice.finish_reason) drawn.finishReason = choice.finish_reason;
     drawn.promptTokens ??= choice.prompt_token_ids ?? null;

@@ -40,6 +40,8 @@ export interface Choice {
 
 export interface ReplyMessage {
   content?: unknown;
+  reasoning?: unknown;
+  reasoning_content?: unknown;
   tool_calls?: WireToolCall[] | null;
   function_call?: WireToolCall['function'];
 }

@@ -1,5 +1,6 @@
 // What a policy's users have said of its answers, read from the warehouse.
 import type { ClickHouseClient } from '@clickhouse/client';
+import { IS_CONFIDENTIAL } from '../privacy/reasons.js';
 import { OF_POLICY } from '../scopes/names.js';
 import { select } from '../warehouse/select.js';
 import { CANDIDATE_COLUMNS, candidateOfRow, type CandidateRow } from './candidates.js';
@@ -23,7 +24,7 @@ const REWRITES = { most: 2000, bytes: 200_000 };
 
 const TEACHING = `
   ${OF_POLICY} AND arrived_at >= fromUnixTimestamp64Milli({since:Int64})
-  AND source != 'synthetic' AND ifNull(excluded_reason, '') != 'private' AND NOT in_excluded_period
+  AND source != 'synthetic' AND NOT ${IS_CONFIDENTIAL} AND NOT in_excluded_period
   AND ifNull(suggestion_outcome, '') NOT IN ('not_shown', 'superseded')`;
 
 const LABELLED = '(suggestion_outcome IS NOT NULL OR edit_persistence IS NOT NULL)';

@@ -21,7 +21,7 @@ export function scoreSignal(served: Served, value: number, model: Taste): Observ
   return {
     ...{ type: 'observed_signal', id: scoreIdOf(id), conversation_id, episode_id },
     ...{ arrived_at, at, signal: 'feedback', private: false, refers_to: null, name: TASTE },
-    ...{ outcome: null, value, weight: null, scorer_version: model.version },
+    ...{ outcome: null, value, weight: null, scorer_version: model.version, secret: false },
   };
 }
 

@@ -2,6 +2,7 @@ import { Command } from 'commander';
 import type { Client } from '../../libs/client/client.js';
 import { InputError } from '../../libs/errors/errors.js';
 import { quote } from '../../libs/errors/spelling.js';
+import { IS_CONFIDENTIAL } from '../../libs/privacy/reasons.js';
 import { configuredOf } from '../../libs/scopes/names.js';
 import { preference } from '../../libs/taste/judgements.js';
 import { idOf, type EpisodeId } from '../../libs/taste/labels.js';
@@ -98,14 +99,16 @@ async function findEpisode(
 ): Promise<Closed> {
   const [found, another] = await client.rows<Closed>(
     `SELECT conversation_id, episode_id, policy, scope,
-       source = 'synthetic' OR ifNull(excluded_reason, '') = 'private' AS is_mute
+       source = 'synthetic' OR ${IS_CONFIDENTIAL} AS is_mute
      FROM episode_rewards WHERE episode_id = ${literal(id)} AND revision = 0
      ${within === undefined ? '' : `AND conversation_id = ${literal(within)}`} LIMIT 2`,
   );
   if (!found) throw new InputError(`there is no closed episode ${quote(id)}`);
   if (another) throw new InputError(`several conversations have ${quote(id)}: give ${option}`);
   if (found.is_mute)
-    throw new InputError(`${quote(id)} is private or synthetic, and teaches nothing`);
+    throw new InputError(
+      `${quote(id)} is private or synthetic, or held a secret, and teaches nothing`,
+    );
   return found;
 }
 

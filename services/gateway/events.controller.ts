@@ -30,6 +30,7 @@ export class EventsController {
     );
     this.metrics.events.inc({ outcome: 'rejected' }, rejected.length);
     if (events.length > 0) await this.intake.append(events.map((one) => eventWithin(scope, one)));
+    for (const rejection of rejected) rejection.error = this.intake.screen.redact(rejection.error);
     const receipt: Receipt = { accepted: events.length, rejected };
     await reply.status(events.length > 0 ? 202 : 400).send(receipt);
   }

@@ -13,6 +13,7 @@ import { tombstonesOf } from '../../libs/forgetting/tombstones.js';
 import type { Log } from '../../libs/log/log.js';
 import { toMessage } from '../../libs/log/topics.js';
 import { Headroom } from '../../libs/memory/headroom.js';
+import { Screen } from '../../libs/privacy/screen.js';
 import { withDeadline } from '../../libs/processes/deadline.js';
 import { pause } from '../../libs/processes/pause.js';
 import type { Recording } from '../../libs/proxy/exchange.js';
@@ -36,6 +37,7 @@ const DRAIN_MS = 5000;
 /** The gateway's one way onto the usage topic. */
 @Injectable()
 export class IntakeService implements OnApplicationBootstrap, OnApplicationShutdown {
+  readonly screen: Screen;
   private readonly recorder: Recorder;
   private pendingBytes = 0;
 
@@ -48,7 +50,9 @@ export class IntakeService implements OnApplicationBootstrap, OnApplicationShutd
     private readonly releases: Releases,
     private readonly headroom: Headroom,
   ) {
+    this.screen = new Screen(config);
     this.recorder = new Recorder({
+      screen: this.screen,
       append: (events) => this.write(events),
       isTooLarge: (error) => error instanceof HttpException && error.getStatus() === 413,
       logger,

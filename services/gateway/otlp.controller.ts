@@ -76,9 +76,10 @@ export class OtlpController {
     const counts = { used, rejected: rejected.length, ...ignored };
     for (const [outcome, count] of Object.entries(counts))
       this.metrics.otlp.inc({ outcome }, count);
+    const causes = rejected.map((cause) => this.intake.screen.redact(cause));
     await reply
       .status(200)
       .type(type)
-      .send(encodeResponse(signal, type, rejected));
+      .send(encodeResponse(signal, type, causes));
   }
 }

@@ -47,7 +47,7 @@ export class ProxyController implements OnModuleDestroy {
     @Inject(Fleet) fleet: Fleet | null,
     private readonly policies: Policies,
     { router }: RoutingService,
-    intake: IntakeService,
+    private readonly intake: IntakeService,
     { fallbacks }: Metrics,
     { shelf }: ShelfService,
   ) {
@@ -98,6 +98,11 @@ export class ProxyController implements OnModuleDestroy {
     const asked = parseRequest(api, typeof body === 'string' ? body : '', headers);
     const request = callWithin(keyOf(reply.request)?.scope, asked);
     const policy = this.policies.serving(this.policyNamed(request.policy), request.caller.scope);
+    // So that a call which will not be trained on explores nothing.
+    request.caller.private ||= !this.intake.screen.consent.allows(
+      policy.name,
+      request.caller.scope,
+    );
     try {
       await this.proxy.forward(request, policy, reply.raw);
     } catch (error) {

@@ -7,6 +7,7 @@ import type { Logger } from 'pino';
 import type { Config } from '../../libs/config/config.js';
 import { LmdbLog } from '../../libs/log/lmdb-log.js';
 import type { Log } from '../../libs/log/log.js';
+import { screenedLog } from '../../libs/privacy/screened-log.js';
 import { lockFolder, type FolderLock } from '../../libs/processes/folder-lock.js';
 import { BUILTIN_IDS, byVersion } from '../../libs/registry/builtin-ids.js';
 import { EmbeddedWarehouse } from '../../libs/warehouse/embedded.js';
@@ -83,7 +84,7 @@ async function openLog(options: StoreOptions): Promise<Log> {
       onAlert?.(kind);
     },
   });
-  return registry ? registry.wrap(log) : log;
+  return screenedLog(registry ? registry.wrap(log) : log, config);
 }
 
 /** A server goes by several addresses, so only its database names it. */

@@ -5,6 +5,7 @@ import type { UsageEvent } from '../../events/input.js';
 import { readTasks } from '../../gate/suites/read.js';
 import { TaskError } from '../../gate/suites/task.js';
 import { shuffled } from '../../model/random.js';
+import { Screen } from '../../privacy/screen.js';
 import { allEnded } from '../../processes/all-ended.js';
 import { liveOf, type Release } from '../../release/release.js';
 import { sandboxOf } from '../../sandbox/configured.js';
@@ -27,12 +28,13 @@ export class Rollouts {
     readonly tasks: FeatureTask[],
     private readonly snapshots: Snapshots,
     private readonly sandbox: Sandbox,
+    private readonly screen: Screen,
   ) {}
 
   /** Throws an `InputError` for a task that is not valid, or that one of the gate's suites has too. */
   static async open(config: Config, policy: Policy): Promise<Rollouts> {
     const sandbox = sandboxOf(config);
-    const rollouts = new Rollouts(policy, [], new Map(), sandbox);
+    const rollouts = new Rollouts(policy, [], new Map(), sandbox, new Screen(config));
     for (const file of policy.tasks.files) {
       const tasks = await readTasks(file);
       const other = tasks.find((task) => !isFeatureTask(task));
@@ -77,11 +79,12 @@ export class Rollouts {
     };
     let cause: string;
     try {
-      const episodes = await allEnded(
+      const attempts = await allEnded(
         Array.from({ length: policy.tasks.attempts }, (_, at) => episodeOf(group, at + 1, signal)),
       );
       // A sandbox that broke on the way looks like attempts that failed.
       await this.sandbox.check(signal);
+      const episodes = attempts.map((events) => this.screen.apply(events));
       const faults = episodes.map(faultOf);
       if (faults.includes(undefined)) {
         this.barren = 0;

@@ -180,6 +180,7 @@ class Script {
       value: null,
       weight: null,
       scorer_version: null,
+      secret: false,
       ...fields,
     };
     this.events.push(observed);

@@ -1,0 +1,74 @@
+import { describe, expect, it } from '@jest/globals';
+import { fakeSecrets, spellings } from '../../load-tests/privacy/fakes.js';
+import { loadConfig } from '../config/load.js';
+import { seededRandom } from '../model/random.js';
+import { SecretFinder } from './secrets.js';
+
+const finder = new SecretFinder();
+const fakes = fakeSecrets(seededRandom(1));
+
+describe('SecretFinder', () => {
+  it.each(fakes)('masks $kind %#, however it is escaped', ({ kind, secret, text }) => {
+    expect(finder.find(text).map((found) => found.kind)).toContain(kind);
+    for (const spelt of spellings(text)) {
+      const left = finder.redact(spelt);
+      expect(left).not.toContain(secret.slice(0, 8));
+      expect(left).not.toContain(secret.slice(-8));
+      expect(Buffer.byteLength(left)).toBe(Buffer.byteLength(spelt));
+      expect(finder.find(left)).toEqual([]);
+      if (spelt.startsWith('"')) expect(JSON.parse(left)).toContain('and so on');
+    }
+  });
+
+  it.each([
+    ['password = "hunter2"', 'password = "*******"'],
+    ['PGPASSWORD=swordfish psql', 'PGPASSWORD=********* psql'],
+    ['password: str = "größe-42"', 'password: str = "[REDACTED]"'],
+    ['passphrase: "four plain short words"', 'passphrase: "[REDACTED************]"'],
+    ['redis://:p@ss1@cache:6379', 'redis://:*****@cache:6379'],
+    ['login?password=abc123&next=home', 'login?password=******&next=home'],
+  ])('masks the value alone in %s', (text, left) => expect(finder.redact(text)).toBe(left));
+
+  it.each([
+    'password = getpass()',
+    'password = os.environ["DB_PASSWORD"]',
+    'password: string; secret: Uint8Array',
+    'connect(password=args.password2, token=base64EncodedToken)',
+    'if (password === password2) return;',
+    '{"password": "Password", "type": "password"}',
+    'password: "Must be 8 characters"',
+    'DB_PASSWORD=${DB_PASSWORD} API_KEY=<your-key-123> PASSWORD=changeme',
+    '"eos_token": "<|im_end|>", "max_tokens": 12345678',
+    'exports.isNotClosingBraceToken = isNotClosingBraceToken;',
+    'headers: { Authorization: `Bearer ${token}` }, Authorization: Bearer YOUR_API_KEY',
+    'postgres://user:password@localhost:5432/db, http://localhost:8080/@scope/name',
+    'the task-0123456789abcdefghijklmnop of commit 616e19f0616e19f0616e19f0616e19f0616e19f0',
+    'pem.startsWith("-----BEGIN RSA PRIVATE KEY-----")',
+  ])('leaves %s', (text) => expect(finder.find(text)).toEqual([]));
+
+  it('masks a private key with numbered lines and no end', () => {
+    const { text, secret } = fakes.at(-1)!;
+    const lines = text.split('\n').slice(0, 3);
+    expect(finder.redact(lines.map((line, at) => `  ${at}→${line}`).join('\n'))).not.toContain(
+      secret,
+    );
+  });
+
+  it('takes patterns of your own', () => {
+    const own = new SecretFinder([String.raw`ACME-\d{4}`, String.raw`pin (?<secret>\d+)`]);
+    expect(own.redact('ACME-1234, pin 42')).toBe('*********, pin **');
+    const load = (pattern: string) => () =>
+      loadConfig({ flags: { privacy: { secret_patterns: [pattern] } } });
+    expect(load('(')).toThrow(/privacy\.secret_patterns.*Unterminated group/);
+    expect(load('a*')).toThrow('must not match an empty text');
+  });
+
+  // A search that starts over at each repeat would take hours, and meet the test's timeout.
+  it.each(['eyJ', '-eyJ', 'pwd=', 'token ', '://a:', 'curl ', '\\', '-----BEGIN PRIVATE KEY-----'])(
+    'gets through a megabyte of %s',
+    (piece) => {
+      const text = piece.repeat(2 ** 20 / piece.length);
+      expect(finder.redact(text)).toHaveLength(text.length);
+    },
+  );
+});
