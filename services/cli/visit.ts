@@ -6,7 +6,7 @@ import { Client } from '../../libs/client/client.js';
 import { loadConfig } from '../../libs/config/load.js';
 import { InputError } from '../../libs/errors/errors.js';
 import { FolderInUse, holderOf } from '../../libs/processes/folder-lock.js';
-import { logFolder, SCORING_FILE } from '../runtime/data-folder.js';
+import { checkFormat, logFolder, SCORING_FILE } from '../runtime/data-folder.js';
 import { createLogger } from './terminal.js';
 
 export interface Target {
@@ -64,6 +64,7 @@ async function visitOnce(target: Target, intent: Intent, work: Work): Promise<vo
   if (process.env.ONPOLICY_LOG__KAFKA__BROKERS) {
     throw new InputError('a pipeline on Kafka is reached through a gateway: give its --url');
   }
+  checkFormat({ data });
   // A warehouse with no log beside it was filled from Kafka, and must not get a second log.
   const mayCreate = intent === 'write' && !existsSync(join(data, 'warehouse'));
   if (!holder && !mayCreate && !existsSync(logFolder({ data }))) {

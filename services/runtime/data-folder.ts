@@ -1,4 +1,7 @@
-import { join } from 'node:path';
+import { readFileSync } from 'node:fs';
+import { rename, writeFile } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { errorCode, InputError } from '../../libs/errors/errors.js';
 
 export const logFolder = ({ data }: { data: string }): string => join(data, 'log');
 
@@ -7,3 +10,41 @@ export const logFolder = ({ data }: { data: string }): string => join(data, 'log
  * pipeline uses them, so that it never scores a backlog under the defaults.
  */
 export const SCORING_FILE = 'scoring.yaml';
+
+/** Rises with each release that stores what the one before could not read. See CONTRIBUTING.md. */
+export const FORMAT_VERSION = 4;
+
+export const FORMAT_FILE = 'format-version';
+
+/** Refuses a folder of a newer format, and writes nothing. Formats 1 to 3 have no file. */
+export function checkFormat({ data }: { data: string }): number | null {
+  const path = resolve(data, FORMAT_FILE);
+  let text: string;
+  try {
+    text = readFileSync(path, 'utf8').trim();
+  } catch (error) {
+    if (['ENOENT', 'ENOTDIR'].includes(errorCode(error) ?? '')) return null;
+    throw error;
+  }
+  if (!/^[1-9]\d*$/.test(text)) {
+    throw new InputError(
+      `${path} is damaged: it must hold the number of the folder's format. ` +
+        'Restore it, or delete it if no newer onpolicy has used the folder.',
+    );
+  }
+  if (Number(text) > FORMAT_VERSION) {
+    throw new InputError(
+      `the data folder ${resolve(data)} has format version ${text}, from a newer onpolicy, and ` +
+        `this one reads up to ${FORMAT_VERSION}. Nothing was changed. Upgrade onpolicy to open it.`,
+    );
+  }
+  return Number(text);
+}
+
+/** For the holder of the folder's lock, before any store is opened and so migrated. */
+export async function markFormat({ data }: { data: string }): Promise<void> {
+  if (checkFormat({ data }) === FORMAT_VERSION) return;
+  const path = join(data, FORMAT_FILE);
+  await writeFile(`${path}.new`, `${FORMAT_VERSION}\n`, { flush: true });
+  await rename(`${path}.new`, path);
+}

@@ -14,7 +14,7 @@ import { EmbeddedWarehouse } from '../../libs/warehouse/embedded.js';
 import { AbsentWarehouse, ServerWarehouse } from '../../libs/warehouse/server.js';
 import type { Warehouse } from '../../libs/warehouse/warehouse.js';
 import type { Defer } from './closers.js';
-import { logFolder } from './data-folder.js';
+import { checkFormat, logFolder, markFormat } from './data-folder.js';
 
 export interface StoreOptions {
   config: Config;
@@ -36,6 +36,7 @@ export interface Stores {
 
 export async function openStores(options: StoreOptions, defer: Defer): Promise<Stores> {
   const { config, copies } = options;
+  checkFormat(config);
   // On Kafka, the embedded engine lives in the process that copies into it.
   const hostsEngine = !config.warehouse.url && (copies || !config.log.kafka);
   let lock: FolderLock | null = null;
@@ -43,6 +44,7 @@ export async function openStores(options: StoreOptions, defer: Defer): Promise<S
     await mkdir(config.data, { recursive: true });
     const held = (lock = await lockFolder(config.data));
     defer(() => held.release());
+    await markFormat(config);
   }
 
   let warehouse: Warehouse = new AbsentWarehouse();
