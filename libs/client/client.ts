@@ -25,6 +25,7 @@ import type { Step } from '../scopes/steps.js';
 import type { proposalRequest } from '../serving/proposal.js';
 import type { Pair, pairsRequest } from '../taste/pairs.js';
 import type { TasteReport, tasteRequest } from '../taste/report.js';
+import { patiently } from './patience.js';
 
 /** The answer to `GET /v1/status`. */
 export interface Status {
@@ -256,9 +257,16 @@ export class Client {
     if (this.key) headers = { ...headers, authorization: `Bearer ${this.key}` };
     try {
       const method = body === undefined ? 'GET' : 'POST';
-      const response = await this.pool.request({ path: this.prefix + path, method, body, headers });
-      const bytes = Buffer.from(await response.body.arrayBuffer());
-      reply = { status: response.statusCode, headers: response.headers, body: bytes };
+      reply = await patiently(async () => {
+        const response = await this.pool.request({
+          path: this.prefix + path,
+          method,
+          body,
+          headers,
+        });
+        const bytes = Buffer.from(await response.body.arrayBuffer());
+        return { status: response.statusCode, headers: response.headers, body: bytes };
+      });
     } catch (error) {
       throw new Error(`no pipeline answers at ${this.url} (${describeError(error)})`, {
         cause: error,

@@ -9,7 +9,7 @@ import { followUpSettings } from '../follow-ups/settings.js';
 import { gateSettings } from '../gate/settings.js';
 import { findHintConflicts, hintSettings, type HintSettings } from '../hints/settings.js';
 import { judgeSettings } from '../judge/settings.js';
-import { maxEvents } from '../limits/settings.js';
+import { limitSettings, maxEvents } from '../limits/settings.js';
 import { kafkaSettings } from '../log/kafka/settings.js';
 import { privacySettings } from '../privacy/settings.js';
 import { registrySettings } from '../registry/settings.js';
@@ -90,6 +90,7 @@ export const configSchema = z.strictObject({
   registry: registrySettings.optional(),
   warehouse: warehouseSettings.prefault({}),
   sql: sqlSettings.prefault({}),
+  limits: limitSettings.prefault({}),
   artifacts: z
     .strictObject({
       folder: z.string().min(1).optional(),

@@ -14,6 +14,9 @@ export class QueryError extends InputError {
 export const malformed = (message: string): QueryError =>
   new QueryError('36', 'BAD_ARGUMENTS', message);
 
+export const tooLarge = (message: string): QueryError =>
+  new QueryError('396', 'TOO_MANY_ROWS_OR_BYTES', message);
+
 export const notReadOnly = (message: string): QueryError =>
   new QueryError('164', 'READONLY', message);
 

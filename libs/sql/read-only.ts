@@ -1,10 +1,12 @@
+import { addAbortSignal } from 'node:stream';
 import { ClickHouseError, type ClickHouseClient } from '@clickhouse/client';
+import { inBytes, inDigits, LIMITS } from '../limits/limits.js';
 import { Turnstile } from '../processes/turnstile.js';
 import { literal } from '../warehouse/literal.js';
 import { select } from '../warehouse/select.js';
 import type { Warehouse } from '../warehouse/warehouse.js';
 import { readCatalog, type Catalog } from './catalog.js';
-import { malformed, QueryError } from './errors.js';
+import { malformed, QueryError, tooLarge } from './errors.js';
 import { checkStatement } from './guard.js';
 import { changeablePattern, chooseFormat, chooseSettings } from './query-settings.js';
 import { limitsOf, type SqlSettings } from './settings.js';
@@ -12,6 +14,9 @@ import { tokenize, withNames } from './tokens.js';
 
 /** A server's administrator may add a function or a database. */
 const CATALOG_LIFE_MS = 60_000;
+
+/** ClickHouse counts a result before it is formatted, and a name beside each value can outweigh it. */
+const FORMATTED_GROWTH = 4;
 
 /** How clickhouse-connect asks which settings it may send. Under `readonly` it would hear of none. */
 const WHICH_SETTINGS = /^(SELECT name, value, )(readonly AS )?readonly(?= FROM system\.settings\b)/;
@@ -43,6 +48,11 @@ export class ReadOnlySql {
   /** `options` are those of ClickHouse's URL: `default_format`, `param_*` and settings. */
   async run(sql: string, options: Map<string, string>, signal: AbortSignal): Promise<Result> {
     if (sql.trim() === '') throw malformed('the query is empty');
+    for (const texts of [[sql], [...parametersIn(options).values()]]) {
+      if (Buffer.byteLength(texts.join('')) <= LIMITS.queryBytes) continue;
+      const limit = inBytes(LIMITS.queryBytes);
+      throw tooLarge(`a query is limited to ${limit}, and so are its parameters together`);
+    }
     try {
       return await this.turnstile.run(async () => {
         signal.throwIfAborted();
@@ -89,7 +99,23 @@ export class ReadOnlySql {
     );
     abort_signal.throwIfAborted();
     const { stream } = await client.exec({ query, clickhouse_settings: settings, abort_signal });
-    return { format, chunks: (await stream.toArray({ signal: abort_signal })) as Buffer[] };
+    return { format, chunks: await this.collect(addAbortSignal(abort_signal, stream)) };
+  }
+
+  private async collect(stream: AsyncIterable<Buffer>): Promise<Buffer[]> {
+    const limit = FORMATTED_GROWTH * this.limits.max_result_bytes!;
+    const chunks: Buffer[] = [];
+    let bytes = 0;
+    for await (const chunk of stream) {
+      if ((bytes += chunk.length) > limit) {
+        throw tooLarge(
+          `the formatted result is past the limit of ${inDigits(limit)} bytes, which is ` +
+            `${FORMATTED_GROWTH} times sql.max_result_bytes: ask for fewer rows, or for Parquet`,
+        );
+      }
+      chunks.push(chunk);
+    }
+    return chunks;
   }
 
   private async catalog(client: ClickHouseClient): Promise<Catalog> {

@@ -24,6 +24,7 @@ import { Metrics } from './metrics.js';
 import { openParts, PartsModule, type Process } from './parts.js';
 import { HealthModule, ProbesModule } from './probes.js';
 import { PruningModule } from './pruning.module.js';
+import { limitRate } from './rate.js';
 import { probesOf } from './readiness.js';
 import { RetentionModule } from './retention.module.js';
 import { SERVICE_NAMES, type ServiceName } from './service-names.js';
@@ -107,6 +108,7 @@ async function startServices(
       : [PruningModule.of(services.includes('controller') ? 'store' : 'cache')]),
   ];
   const app = await createHttpApp({ module: PipelineModule, imports }, config.host, logger, access);
+  limitRate(app.getHttpAdapter().getInstance(), config.limits);
   defer(() => app.close());
   await app.listen(config.port, config.host);
   const url = await app.getUrl();

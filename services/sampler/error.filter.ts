@@ -2,6 +2,7 @@ import { Catch, HttpException, type ArgumentsHost, type ExceptionFilter } from '
 import type { FastifyReply } from 'fastify';
 import type { Logger } from 'pino';
 import { describeError, InputError } from '../../libs/errors/errors.js';
+import { PastLimit } from '../../libs/limits/limits.js';
 import { endEvents } from './events.js';
 
 const TYPES: Readonly<Record<number, string>> = {
@@ -41,6 +42,7 @@ function errorBody(error: unknown) {
 }
 
 function statusOf(error: unknown): number {
+  if (error instanceof PastLimit) return 413;
   if (error instanceof InputError) return 400;
   return error instanceof HttpException ? error.getStatus() : 500;
 }

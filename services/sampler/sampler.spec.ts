@@ -163,7 +163,9 @@ describe('completions', () => {
 
   it('refuse a body that is not JSON, or is too large', async () => {
     expect(await post('completions', '{')).toMatchObject(refusal(400, 'JSON'));
-    expect(await complete({ prompt: 'x'.repeat(2 ** 20) })).toMatchObject(refusal(413, 'large'));
+    expect(await complete({ prompt: 'x'.repeat(2 ** 20) })).toMatchObject(refusal(413, '1 MiB'));
+    const deep: unknown = JSON.parse('['.repeat(1000) + ']'.repeat(1000));
+    expect(await complete({ prompt: deep })).toMatchObject(refusal(413, '1,000 levels'));
   });
 });
 

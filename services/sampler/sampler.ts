@@ -3,10 +3,12 @@ import { Module, type DynamicModule } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { FastifyAdapter } from '@nestjs/platform-fastify';
 import type { Logger } from 'pino';
+import { LIMITS } from '../../libs/limits/limits.js';
 import { DEFAULT_COMPUTE, type Compute } from '../../libs/model/graph/compute.js';
 import { openModel } from '../../libs/model/model.js';
 import { MAX_ADAPTERS } from '../../libs/serving/settings.js';
 import { guard, type Access } from '../runtime/guard.js';
+import { limitBodies } from './bodies.js';
 import { OpenAiErrorFilter } from './error.filter.js';
 import { ModelProcess } from './model-process.js';
 import { SamplerController } from './sampler.controller.js';
@@ -54,8 +56,12 @@ export async function startSampler(options: SamplerOptions): Promise<Sampler> {
     logger,
   );
   // Otherwise a kept-alive connection that was busy holds up the stop until it times out.
-  const adapter = new FastifyAdapter({ forceCloseConnections: true });
+  const adapter = new FastifyAdapter({
+    forceCloseConnections: true,
+    bodyLimit: LIMITS.samplerBodyBytes,
+  });
   guard(adapter.getInstance(), host, options.access);
+  limitBodies(adapter.getInstance());
   const app = await NestFactory.create(
     {
       module: SamplerModule,

@@ -2,7 +2,7 @@ import { gives, type Content, type Route, type Routes } from '../route.js';
 import { arrayOf, described, named, object, string } from '../shapes.js';
 
 const BUSY = {
-  429: 'The log is behind. Send the same request again.',
+  429: 'The caller is past its rate, or the gateway is overloaded. Send the same request again.',
   503: 'The log is down. Send the same request again.',
 };
 

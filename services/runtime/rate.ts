@@ -1,0 +1,16 @@
+import type { FastifyInstance } from 'fastify';
+import type { Rule } from '../../libs/access/rule.js';
+import { RateLimit } from '../../libs/limits/rate.js';
+import type { LimitSettings } from '../../libs/limits/settings.js';
+import { keyOf } from './guard.js';
+
+/** It follows the guard, which finds the key. Open routes, such as the probes, are never refused. */
+export function limitRate(fastify: FastifyInstance, { requests_per_second }: LimitSettings): void {
+  const limit = new RateLimit(requests_per_second);
+  fastify.addHook('onRequest', (request, _reply, done) => {
+    if ((request.routeOptions.config as { access?: Rule }).access?.open) return done();
+    const key = keyOf(request);
+    const caller = key ? `the key ${key.name}` : `the address ${request.ip}`;
+    done(limit.refusalOf(caller, performance.now()));
+  });
+}
