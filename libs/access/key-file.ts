@@ -56,12 +56,14 @@ export async function changeKeys(
 }
 
 async function createAlone(path: string): Promise<FileHandle> {
-  for (const deadline = Date.now() + TURN_MS; Date.now() < deadline; await sleep(20)) {
+  const deadline = Date.now() + TURN_MS;
+  while (Date.now() < deadline) {
     try {
       return await open(path, 'wx', 0o600);
     } catch (error) {
       if (errorCode(error) !== 'EEXIST') throw error;
     }
+    await sleep(20);
   }
   throw new InputError(`another command is changing the keys; if none is, delete ${path}`);
 }

@@ -28,7 +28,10 @@ async function create(name: string, options: CreateOptions): Promise<void> {
   const { hash, roles, scope = null } = stored;
   const file = options.save ? await save({ ...stored, created_at: now() }, options) : null;
   const conversation_prefix = scope && prefixOf(scope);
-  if (options.json) return printJson({ name, key, hash, roles, scope, conversation_prefix, file });
+  if (options.json) {
+    printJson({ name, key, hash, roles, scope, conversation_prefix, file });
+    return;
+  }
   const settings = `hash: "${hash}", roles: [${roles.join(', ')}]`;
   const lines = [
     key,

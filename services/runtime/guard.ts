@@ -51,7 +51,10 @@ export function guard(
     const foreign = whyForeign(request, isLocal);
     const outcome = foreign ? new ForbiddenException(foreign) : admit(request, access);
     if (outcome instanceof UnauthorizedException) void reply.header('www-authenticate', 'Bearer');
-    if (outcome instanceof Error) return done(outcome);
+    if (outcome instanceof Error) {
+      done(outcome);
+      return;
+    }
     if (outcome) {
       keys.set(request, outcome);
       underWay.set(reply, outcome);

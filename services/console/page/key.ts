@@ -11,9 +11,9 @@ export interface Session {
 const ITEM = `onpolicy key ${location.pathname}`;
 
 /** A browser may forbid storage. The key then lasts until the page is loaded again. */
-function stored<T>(use: (storage: Storage) => T): T | null {
+function stored<T>(act: (storage: Storage) => T): T | null {
   try {
-    return use(sessionStorage);
+    return act(sessionStorage);
   } catch {
     return null;
   }
