@@ -89,7 +89,9 @@ jobs:
       - name: Start ClickHouse and Confluent's schema registry
         if: matrix.suite == 'cluster'
         run: |
-          docker compose up --wait clickhouse registry
+          # The file demands these, though only onpolicy's own services read them.
+          printf 'ADMIN_KEY_HASH=unused\nMODEL_KEY=unused\n' > "$RUNNER_TEMP/compose.env"
+          docker compose --env-file "$RUNNER_TEMP/compose.env" up --wait clickhouse registry
           echo 'ONPOLICY_TEST_CLICKHOUSE_URL=http://onpolicy:onpolicy@127.0.0.1:8123' >> "$GITHUB_ENV"
           echo 'ONPOLICY_TEST_REGISTRY_URL=http://127.0.0.1:8081' >> "$GITHUB_ENV"
       - name: Run the migrations and the views on the server
@@ -98,7 +100,7 @@ jobs:
 
       - run: npm run test:${{ matrix.suite }}
       - if: failure() && matrix.suite == 'cluster'
-        run: docker compose logs --tail 200
+        run: docker compose --env-file "$RUNNER_TEMP/compose.env" logs --tail 200
 
   image:
     runs-on: ubuntu-24.04
@@ -106,4 +108,4 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - run: docker build --file infra/Dockerfile --tag onpolicy .
-      - run: docker run --rm --network none --env ONPOLICY_HOST=127.0.0.1 onpolicy demo --cycles 1 --episodes 128
+      - run: docker run --rm --network none onpolicy demo --cycles 1 --episodes 128
