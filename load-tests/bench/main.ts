@@ -3,6 +3,9 @@ import { availableParallelism, cpus } from 'node:os';
 import { describeError } from '../../libs/errors/errors.js';
 import type { Benchmark } from './benchmark.js';
 
+/** These have folders of their own, and docs/faults.md. */
+const FAULTS = ['soak'];
+
 /** Each is the `bench` of the file of its name, and is loaded alone. */
 const NAMES = [
   'tab',
@@ -15,6 +18,7 @@ const NAMES = [
   'state',
   'limits',
   'trainer',
+  ...FAULTS,
 ];
 const LARGEST_SCALE = 12;
 
@@ -26,7 +30,8 @@ try {
   if (!(scale > 0 && scale <= LARGEST_SCALE)) {
     throw new Error(`the scale must be above 0 and at most ${LARGEST_SCALE}, got ${given}`);
   }
-  const { bench } = (await import(`./${name}.js`)) as { bench: Benchmark };
+  const folder = FAULTS.includes(name) ? `../${name}` : '.';
+  const { bench } = (await import(`${folder}/${name}.js`)) as { bench: Benchmark };
   print(`${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.version}`);
   print(JSON.stringify({ name, ...(await bench(print, scale)) }));
 } catch (error) {
