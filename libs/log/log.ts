@@ -27,6 +27,8 @@ export interface Extent {
   start: number;
   /** The offset that the next entry will get. */
   end: number;
+  /** Where the oldest open transaction begins, or else the end. Kafka gives it when asked. */
+  stable?: number;
 }
 
 export interface Consumer {
@@ -84,7 +86,7 @@ export interface Log {
     signal: AbortSignal,
     work: (claim: Claim) => Promise<void>,
   ): Promise<void>;
-  extents(topic: Topic): Promise<Extent[]>;
+  extents(topic: Topic, withStable?: boolean): Promise<Extent[]>;
   position(consumer: Consumer, partition: number): Promise<Position>;
   /** The clock that stamps entries. */
   now(): number;

@@ -12,7 +12,7 @@ export function translatedLog(log: Log, translator: Translator): Log {
     read: async (...place) => translator.fromRegistry(await log.read(...place)),
     consume: (consumer, signal, work) =>
       log.consume(consumer, signal, (claim) => work(translatedClaim(claim, translator))),
-    extents: (topic) => log.extents(topic),
+    extents: (topic, withStable) => log.extents(topic, withStable),
     position: (consumer, partition) => log.position(consumer, partition),
     now: () => log.now(),
     close: () => log.close(),

@@ -136,6 +136,18 @@ describe('readPage', () => {
     expect((await read(log, { cursor })).ids).toEqual(['0/2']);
   });
 
+  it('refuses a cursor that waited behind a transaction, whose records have expired since', async () => {
+    const log = new GappedLog([['a', 'gap', 'gap']]);
+    const behindIt = {
+      read: log.read.bind(log),
+      extents: async () => [{ partition: 0, start: 0, end: 3, stable: 1 }],
+    };
+    const { cursor } = await read(behindIt);
+    log.slots[0] = ['a', 'a', 'a', 'gap'];
+    log.starts[0] = 2;
+    await expect(read(log, { cursor })).rejects.toThrow(CursorExpired);
+  });
+
   it('refuses the cursor of a longer or wider log', async () => {
     const log = new GappedLog([['a']]);
     for (const other of [new GappedLog([['a', 'a']]), new GappedLog([[], []])]) {

@@ -34,7 +34,7 @@ export async function readPage<S extends Stream>(
   hides?: (record: Topics[S]) => boolean,
 ): Promise<Page<Topics[S]>> {
   const deadline = performance.now() + query.wait;
-  const measure = (): Promise<Extent[]> => fromLog(() => log.extents(stream));
+  const measure = (): Promise<Extent[]> => fromLog(() => log.extents(stream, true));
   const given = query.cursor ? parseCursor(stream, query.cursor) : undefined;
   let extents = await measure();
   const cursor = given ?? cursorAt(stream, query.from, extents);
@@ -76,6 +76,7 @@ async function fill<S extends Stream>(
   const items: Page<Topics[S]>['items'] = [];
   const unread = extents.filter(({ partition, end }) => next[partition]! < end);
   const ends = new Map(unread.map(({ partition, end }) => [partition, end]));
+  const settled = new Map(unread.map(({ partition, end, stable = end }) => [partition, stable]));
   for (let scanned = 0; ends.size > 0 && items.length < limit && scanned < MAX_SCANNED;) {
     const partition = cursor.turn % next.length;
     cursor.turn = (partition + 1) % next.length;
@@ -97,7 +98,7 @@ async function fill<S extends Stream>(
     }
     scanned += entries.length;
     // `next` stays: the rest may be an open transaction, whose records are still to come.
-    if (entries.length === 0) drained[partition] = end;
+    if (entries.length === 0) drained[partition] = settled.get(partition)!;
     if (entries.length === 0 || next[partition]! >= end) ends.delete(partition);
   }
   return { items, cursor, more: ends.size > 0 };

@@ -101,6 +101,7 @@ describe('a group on Kafka', () => {
     const polled = claim.poll(0);
     await eventually(async () => expect((await log.position(lease, 0)).offset).toBe(3));
     expect(await log.read('checkpoints', 0, 0)).toEqual([]);
+    expect(await log.extents('checkpoints', true)).toMatchObject([{ end: 5, stable: 3 }]);
     await pending.commit();
     expect(textsOf(await polled)).toEqual(['kept', 'kept']);
     await (await begin('aborted')).abort();

@@ -10,7 +10,7 @@ import { Consumption } from './consumption.js';
 import type { Context, KafkaAlert } from './context.js';
 import { explain } from './explain.js';
 import { groupName, topicName } from './names.js';
-import { extentsOf, positionOf } from './offsets.js';
+import { extentsOf, positionOf, stableEndsOf } from './offsets.js';
 import { PartitionWatch } from './partition-watch.js';
 import { isOversized, Placement } from './placement.js';
 import { provision, type LayoutOptions } from './provisioning.js';
@@ -98,9 +98,13 @@ export class KafkaLog implements Log {
     await Promise.all(runs);
   }
 
-  extents(topic: Topic): Promise<Extent[]> {
+  async extents(topic: Topic, withStable = false): Promise<Extent[]> {
     const { cluster, settings, placement } = this.context;
-    return extentsOf(cluster, topicName(settings, topic), placement.partitionsOf(topic));
+    const [name, partitions] = [topicName(settings, topic), placement.partitionsOf(topic)];
+    const extents = await extentsOf(cluster, name, partitions);
+    if (!withStable) return extents;
+    const stable = await stableEndsOf(cluster, name, partitions);
+    return extents.map((extent) => ({ ...extent, stable: stable.get(extent.partition) }));
   }
 
   position(consumer: Consumer, partition: number): Promise<Position> {

@@ -6,6 +6,7 @@ const [EARLIEST, LATEST] = [-2, -1];
 
 /** So the end covers open transactions: whoever reaches it has all that was written before. */
 const READ_UNCOMMITTED = 0;
+const READ_COMMITTED = 1;
 
 export function extentsOf(
   cluster: Cluster,
@@ -18,6 +19,15 @@ export function extentsOf(
     const ends = await offsetsAt(LATEST, attempt, topic, partitions);
     return partitions.map((p) => ({ partition: p, start: starts.get(p)!, end: ends.get(p)! }));
   }, patience);
+}
+
+/** By partition, the offset before which no transaction is open. */
+export function stableEndsOf(
+  cluster: Cluster,
+  topic: string,
+  partitions: number[],
+): Promise<Map<number, number>> {
+  return cluster.retry((attempt) => offsetsAt(LATEST, attempt, topic, partitions, READ_COMMITTED));
 }
 
 export async function extentOf(
@@ -72,6 +82,7 @@ async function offsetsAt(
   attempt: Attempt,
   topic: string,
   partitions: number[],
+  isolationLevel = READ_UNCOMMITTED,
 ): Promise<Map<number, number>> {
   const byLeader = new Map<Node, { partition: number; timestamp: number }[]>();
   for (const partition of partitions) {
@@ -81,7 +92,7 @@ async function offsetsAt(
   const answers = await Promise.all(
     [...byLeader].map(([leader, led]) => {
       const topics = [{ topic, partitions: led }];
-      return attempt.send(leader, listOffsets({ isolationLevel: READ_UNCOMMITTED, topics }));
+      return attempt.send(leader, listOffsets({ isolationLevel, topics }));
     }),
   );
   const found = answers.flatMap(({ responses }) => responses[0]!.partitions);
