@@ -16,6 +16,13 @@ groups:
         annotations:
           summary: '{{ $labels.instance }} cannot reach the log. Gateways answer 503.'
 
+      - alert: OnpolicyDiskFilling
+        expr: predict_linear(onpolicy_disk_free_bytes[6h], 24 * 3600) < 0 or onpolicy_disk_free_bytes < 2 ^ 30
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: 'The disk of {{ $labels.folder }} is nearly full, or will be in a day. Events are then refused.'
+
       - alert: OnpolicyRecordsExpiredUnread
         expr: onpolicy_alert{kind="records_expired"} == 1
         labels: { severity: critical }

@@ -1,9 +1,12 @@
 import { EventEmitter } from 'node:events';
 import { crc32 } from 'node:zlib';
 import { open, type Database, type RootDatabase } from 'lmdb';
+import { shortageAt } from '../disk/space.js';
 import { InputError } from '../errors/errors.js';
 import type { Topic } from '../records/codec.js';
 import { bundlesOf, entriesOf, sizeOf, type Bundle, type Chunk } from './lmdb-chunks.js';
+import { killingOnExit } from './lmdb-exit.js';
+import { failureOfWrite } from './lmdb-failure.js';
 import type { Claim, Consumer, Entry, Extent, Log, Message, Position, Wait } from './log.js';
 import { ALL_TOPICS, TOPICS } from './topics.js';
 
@@ -52,6 +55,7 @@ export class LmdbLog implements Log {
 
   private constructor(
     private readonly root: RootDatabase,
+    private readonly folder: string,
     private readonly partitions: number,
     readonly now: () => number,
     private readonly through?: LmdbLogOptions['through'],
@@ -66,14 +70,16 @@ export class LmdbLog implements Log {
 
   static async open(options: LmdbLogOptions): Promise<LmdbLog> {
     const { folder, partitions, now = Date.now, through } = options;
-    const root = open({ path: folder, noSubdir: false, overlappingSync: false });
+    // Batching by turns makes a promise that nobody holds, so a failed commit would end the process.
+    const writing = { overlappingSync: false, eventTurnBatching: false };
+    const root = open({ path: folder, noSubdir: false, ...writing });
     const meta = root.openDB<{ partitions: number; registry: string }, string>({ name: 'meta' });
     if (!meta.doesExist('layout')) {
       await meta.put('layout', { partitions: partitions ?? 1, registry: REGISTRY });
     }
     const layout = meta.get('layout')!;
     if (partitions === undefined || partitions === layout.partitions) {
-      return new LmdbLog(root, layout.partitions, now, through);
+      return new LmdbLog(root, folder, layout.partitions, now, through);
     }
     await root.close();
     throw new InputError(
@@ -82,8 +88,11 @@ export class LmdbLog implements Log {
     );
   }
 
-  append(messages: Message[]): Promise<void> {
-    return this.write(messages);
+  /** Refuses new events while the disk is nearly full, so that those it has taken can be finished. */
+  async append(messages: Message[]): Promise<void> {
+    const shortage = messages[0]?.topic === 'usage' && shortageAt(this.folder);
+    if (shortage) throw new Error(shortage);
+    await this.write(messages);
   }
 
   async read(topic: Topic, partition: number, offset: number, wait?: Wait): Promise<Entry[]> {
@@ -130,7 +139,7 @@ export class LmdbLog implements Log {
       for (const partition of this.partitionsOf(topic)) {
         let removed: number;
         do {
-          removed = await this.root.childTransaction(() =>
+          removed = await this.transact(() =>
             this.removeSome(topic, partition, this.now() - retentionMs),
           );
           total += removed;
@@ -141,8 +150,7 @@ export class LmdbLog implements Log {
   }
 
   async store({ runs, position }: Write): Promise<void> {
-    // LMDB commits the concurrent writes together. A child transaction lets one of them fail alone.
-    await this.root.childTransaction(() => {
+    await this.transact(() => {
       const time = this.now();
       for (const { topic, partition, bundles } of runs) {
         let end = this.ends.get([topic, partition]) ?? 0;
@@ -168,6 +176,15 @@ export class LmdbLog implements Log {
 
   close(): Promise<void> {
     return this.root.close();
+  }
+
+  /** LMDB commits the concurrent writes together. A child transaction lets one of them fail alone. */
+  private async transact<T>(work: () => T): Promise<T> {
+    try {
+      return await killingOnExit(this.root.childTransaction(work));
+    } catch (error) {
+      throw await failureOfWrite(error, this.folder);
+    }
   }
 
   private async claim(

@@ -13,6 +13,8 @@ export interface Holder {
   url?: string;
 }
 
+const ANSWER_MS = 10_000;
+
 export class FolderInUse extends InputError {}
 
 export interface FolderLock {
@@ -28,10 +30,16 @@ function socketOf(folder: string): string {
 
 /** The process that is using a data folder, if any is. */
 export async function holderOf(folder: string): Promise<Holder | null> {
+  const silence = AbortSignal.timeout(ANSWER_MS);
   try {
+    const said = await text(connect({ path: socketOf(folder), signal: silence }));
     // A holder that is just leaving says nothing.
-    return JSON.parse((await text(connect(socketOf(folder)))) || 'null') as Holder | null;
+    return JSON.parse(said || 'null') as Holder | null;
   } catch (error) {
+    if (silence.aborted) {
+      const holder = 'a process that does not answer, and may be suspended';
+      throw new FolderInUse(`the data folder ${folder} is in use by ${holder}`);
+    }
     if (['ECONNREFUSED', 'ECONNRESET', 'ENOENT'].includes(errorCode(error) ?? '')) return null;
     throw error;
   }
@@ -50,7 +58,8 @@ export async function lockFolder(folder: string): Promise<FolderLock> {
     socket.on('error', () => undefined).end(JSON.stringify(holder));
   });
   await once(server.listen(path), 'listening').catch((cause: unknown) => {
-    if (errorCode(cause) === 'EADDRINUSE') throw new FolderInUse(`${folder} is in use`);
+    if (errorCode(cause) === 'EADDRINUSE')
+      throw new FolderInUse(`the data folder ${folder} is in use`);
     throw new Error(`the data folder ${folder} could not be locked`, { cause });
   });
   return { holder, release: () => void server.close() };

@@ -75,7 +75,10 @@ export function serve(methods: Methods): void {
   process.on('message', (call: Call) => {
     void answer(methods, call).then((reply) => process.send?.(reply, () => undefined));
   });
-  process.on('disconnect', () => process.kill(process.pid, 'SIGKILL'));
+  const die = (): void => void process.kill(process.pid, 'SIGKILL');
+  process.on('disconnect', die);
+  // The parent may have gone while this process was loading, and left a call behind.
+  if (!process.connected) die();
   // Ctrl-C reaches the whole process group, but the parent decides the order of stopping.
   for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => undefined);
 }

@@ -15,7 +15,7 @@ it.each([
     return Promise.reject(fault);
   };
   const job = { outDir: scratchFolder() } as TrainingJob;
-  const result = trainWithRetries(job, new AbortController().signal, train);
+  const result = trainWithRetries(job, new AbortController().signal, () => undefined, train);
   await expect(result).rejects.toThrow(fault.message);
   const error: unknown = await result.catch((thrown: unknown) => thrown);
   expect([made, error instanceof InputError]).toEqual([attempts, isGivenUp]);

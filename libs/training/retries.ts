@@ -1,13 +1,11 @@
 import { mkdir, rm } from 'node:fs/promises';
+import { isDiskFull } from '../disk/space.js';
 import { describeError, InputError } from '../errors/errors.js';
 import type { TrainingJob, TrainingReport } from './job.js';
 import { trainInWorker } from './train-in-worker.js';
 
 /** A killed process deserves another try. A batch that keeps killing it must not hold up the next. */
 const ATTEMPTS = 3;
-
-/** Of a worker's error, only the message reaches this process. Node may know EDQUOT by number. */
-const NO_ROOM = /\b(ENOSPC|EDQUOT|system error -122)\b/;
 
 /**
  * Throws an `InputError` once the batch is taken to be at fault. Any other error is an outage, such
@@ -16,6 +14,7 @@ const NO_ROOM = /\b(ENOSPC|EDQUOT|system error -122)\b/;
 export async function trainWithRetries(
   job: TrainingJob,
   signal: AbortSignal,
+  onRetry: (cause: string) => void,
   train = trainInWorker,
 ): Promise<TrainingReport> {
   for (let attempt = 1; ; attempt++) {
@@ -25,8 +24,9 @@ export async function trainWithRetries(
       return await train(job, signal);
     } catch (error) {
       const cause = describeError(error);
-      if (signal.aborted || error instanceof InputError || NO_ROOM.test(cause)) throw error;
+      if (signal.aborted || error instanceof InputError || isDiskFull(error)) throw error;
       if (attempt === ATTEMPTS) throw new InputError(`${cause}, ${attempt} times`);
+      onRetry(cause);
     }
   }
 }

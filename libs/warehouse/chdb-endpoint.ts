@@ -9,10 +9,12 @@ import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import { pipeline } from 'node:stream/promises';
+import { finished } from 'node:stream/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Session } from 'chdb';
 import { hashKey, isSameHash } from '../access/keys.js';
 import { whyForeign } from '../access/origin.js';
+import { shortageAt } from '../disk/space.js';
 import { describeError } from '../errors/errors.js';
 import { Turnstile } from '../processes/turnstile.js';
 import { serve } from '../processes/worker.js';
@@ -70,7 +72,7 @@ async function execute(folder: string, body: Readable, given: Options): Promise<
     const [, table, format] = INSERT_WITH_BODY.exec(query) ?? [];
     if (!table || !format) return await run(query + (await text(body)));
     // A statement is a C string to chdb, so binary data has to come from a file.
-    await pipeline(body, createWriteStream(upload));
+    await spool(body, upload);
     return await run(
       `INSERT INTO ${table} SELECT * FROM file(${literal(upload)}, ${format}) ` +
         'SETTINGS use_structure_from_insertion_table_in_table_functions = 1',
@@ -78,6 +80,17 @@ async function execute(folder: string, body: Readable, given: Options): Promise<
   } finally {
     session.close();
     await rm(upload, { force: true });
+  }
+}
+
+/** On a full disk it still reads the whole body: a caller that cannot finish sending never hears why. */
+async function spool(body: Readable, path: string): Promise<void> {
+  const file = body.pipe(createWriteStream(path)).on('error', () => body.resume());
+  try {
+    await finished(body);
+    await finished(file);
+  } finally {
+    file.destroy();
   }
 }
 
@@ -91,10 +104,32 @@ interface EndpointOptions {
 /** Keeps the engine up between requests. */
 let anchor: Session | undefined;
 
+const OPEN_TRIES = 5;
+const OPEN_RETRY_MS = 1500;
+
+/** The engine of a pipeline that was killed holds the folder until it has noticed that. */
+async function openEngine(folder: string): Promise<Session> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return new Session(join(folder, 'engine'));
+    } catch (cause) {
+      if (tries < OPEN_TRIES) await sleep(OPEN_RETRY_MS);
+      else {
+        // chdb prints its reason, and throws the same words whatever that was.
+        const guess =
+          'it may be in use by a process that this one cannot see, as in another container';
+        throw new Error(shortageAt(folder) ?? `${guess}; ClickHouse has printed its reason`, {
+          cause,
+        });
+      }
+    }
+  }
+}
+
 const methods = {
   /** Returns the address at which it answers. */
   async open({ folder, port, username, password }: EndpointOptions): Promise<string> {
-    anchor = new Session(join(folder, 'engine'));
+    anchor = await openEngine(folder);
     await rm(join(folder, 'uploads'), { recursive: true, force: true });
     await mkdir(join(folder, 'uploads'));
 

@@ -19,6 +19,9 @@ export class EmbeddedWarehouse extends Warehouse {
   private running?: Promise<Running>;
   private closed = false;
 
+  /** Told how an engine ended that nobody had closed. */
+  onDeath?: (how: string) => void;
+
   constructor(
     private readonly folder: string,
     private readonly settings: WarehouseSettings = warehouseSettings.parse({}),
@@ -70,6 +73,7 @@ export class EmbeddedWarehouse extends Warehouse {
       const url = await worker.call('open', { folder, port, username, password });
       const settings = { ...this.settings, url, password };
       await migrate(settings);
+      void worker.exited.then((how) => this.closed || this.onDeath?.(how));
       return { worker, settings, client: connect(settings) };
     } catch (cause) {
       await worker.stop();

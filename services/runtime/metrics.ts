@@ -28,6 +28,7 @@ export class Metrics {
 
   readonly alerts = this.gauge('alert', '1 once the log has raised it, until a restart.', ['kind']);
   readonly logUp = this.gauge('log_up', 'Whether the log answered this scrape.');
+  readonly diskFree = this.gauge('disk_free_bytes', "On the data folder's disk.", ['folder']);
   readonly lag = this.gauge('lag_records', 'Not yet processed.', ['group', 'topic', 'partition']);
   readonly openEpisodes = this.gauge('open_episodes', 'Not yet closed.', ['partition']);
   readonly leader = this.gauge('leader', '1 while leading, 0 on standby.', ['service']);

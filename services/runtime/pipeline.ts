@@ -4,6 +4,7 @@ import type { Logger } from 'pino';
 import { resetPasses } from '../../libs/access/passes.js';
 import type { Config } from '../../libs/config/config.js';
 import { secretsOf } from '../../libs/config/secrets.js';
+import { isDiskFull } from '../../libs/disk/space.js';
 import { errorCode, InputError } from '../../libs/errors/errors.js';
 import { conceal } from '../../libs/errors/secrets.js';
 import { CaretakerModule } from '../controller/caretaker.module.js';
@@ -78,6 +79,9 @@ export async function startPipeline(options: PipelineOptions): Promise<Pipeline>
     return { url, stop: closeAll };
   } catch (error) {
     await closeAll();
+    if (isDiskFull(error)) {
+      throw new Error(`there is no room to start in ${config.data}; make some`, { cause: error });
+    }
     if (errorCode(error) !== 'EADDRINUSE') throw error;
     throw new InputError(`port ${config.port} is in use; choose another with --port`);
   }

@@ -1,6 +1,8 @@
+import { shortageAt, spaceAt } from '../../libs/disk/space.js';
 import { CONSUMERS, lagOf, offsetsOf } from '../../libs/log/lag.js';
 import { withDeadline } from '../../libs/processes/deadline.js';
 import { select } from '../../libs/warehouse/select.js';
+import { logFolder } from './data-folder.js';
 import type { Parts } from './parts.js';
 import type { Probes } from './probes.js';
 
@@ -10,7 +12,7 @@ const DEADLINE_MS = 3000;
 const STALL_LASTS_MS = 10_000;
 
 /** A gateway is ready without the warehouse or the model, since it can still take events. */
-export function probesOf({ log, warehouse, metrics, services }: Parts): Probes {
+export function probesOf({ config, log, warehouse, metrics, services, lock }: Parts): Probes {
   const consumers = CONSUMERS.filter(({ group }) => services.some((name) => name === group));
   const checkLog = (): Promise<unknown> =>
     withDeadline(log.extents('usage'), DEADLINE_MS, 'the log');
@@ -20,6 +22,8 @@ export function probesOf({ log, warehouse, metrics, services }: Parts): Probes {
     metrics,
     async checkReady() {
       await checkLog();
+      const shortage = !config.log.kafka && shortageAt(logFolder(config));
+      if (shortage) throw new Error(shortage);
       if (performance.now() - metrics.stalledAt < STALL_LASTS_MS) {
         throw new Error('the log answers, but keeps a stage waiting; the process logs why');
       }
@@ -32,6 +36,7 @@ export function probesOf({ log, warehouse, metrics, services }: Parts): Probes {
         .then(() => withDeadline(offsetsOf(log, consumers), DEADLINE_MS, 'the log'))
         .catch(() => null);
       metrics.logUp.set(offsets ? 1 : 0);
+      if (lock) metrics.diskFree.set({ folder: config.data }, spaceAt(config.data).free);
       metrics.lag.reset();
       for (const measured of offsets ?? []) {
         const { group, topic, partition } = measured;

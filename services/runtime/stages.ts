@@ -37,10 +37,15 @@ export function loadStages(): (stages: Stage[], parts: Parts, defer: Defer) => P
   const thread = new Thread(packagePath('dist', 'services', 'runtime', 'stages-thread.js'), {
     resourceLimits: { maxYoungGenerationSizeMb: YOUNG_GENERATION_MB },
   });
+  let report = (message: string): void => console.error(message);
   // Like a crash of the main thread, it ends the process, and a restart loses nothing.
-  thread.on('error', (error) => {
-    throw new Error(`the stages' thread failed: ${describeError(error)}`, { cause: error });
-  });
+  const crash = (cause: string): never => {
+    report(`the stages' thread ${cause}. Start again: nothing acknowledged is lost`);
+    process.exit(1);
+  };
+  const vanish = (code: number): never => crash(`ended (${code})`);
+  thread.on('error', (error) => crash(`failed: ${error.stack ?? describeError(error)}`));
+  thread.on('exit', vanish);
   thread.unref();
 
   return async (stages, parts, defer) => {
@@ -55,8 +60,10 @@ export function loadStages(): (stages: Stage[], parts: Parts, defer: Defer) => P
       log: ({ level, msg, ...fields }) => logger[level](fields, msg),
     } satisfies HostMethods);
     thread.ref();
+    report = (message) => logger.fatal(message);
     log.onAppended = (places) => peer.tell('notice', places);
     defer(async () => {
+      thread.off('exit', vanish);
       await Promise.all([once(thread, 'exit'), peer.call('stop', undefined)]);
     });
     await peer.call('start', { config, stages, level: logger.level });

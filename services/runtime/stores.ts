@@ -35,7 +35,7 @@ export interface Stores {
 }
 
 export async function openStores(options: StoreOptions, defer: Defer): Promise<Stores> {
-  const { config, copies } = options;
+  const { config, logger, copies } = options;
   checkFormat(config);
   // On Kafka, the embedded engine lives in the process that copies into it.
   const hostsEngine = !config.warehouse.url && (copies || !config.log.kafka);
@@ -51,7 +51,13 @@ export async function openStores(options: StoreOptions, defer: Defer): Promise<S
   if (hostsEngine) {
     // Intake comes first. But a local model takes every core too, and would starve the loop's queries.
     const yields = !config.model.source;
-    warehouse = new EmbeddedWarehouse(join(config.data, 'warehouse'), config.warehouse, yields);
+    const embedded = new EmbeddedWarehouse(
+      join(config.data, 'warehouse'),
+      config.warehouse,
+      yields,
+    );
+    embedded.onDeath = (how) => logger.error(`${how}; its next use starts it again`);
+    warehouse = embedded;
   } else if (config.warehouse.url) {
     warehouse = new ServerWarehouse(config.warehouse, copies ? 'writer' : 'reader');
   }

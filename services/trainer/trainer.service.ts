@@ -134,7 +134,9 @@ export class TrainerService implements OnModuleInit, OnApplicationBootstrap {
       compute: { engine, device: wanted },
     };
     const [adapter, report] = await this.artifacts.put(`${policy.name}/${checkpoint}`, (outDir) =>
-      trainWithRetries({ ...job, outDir }, signal),
+      trainWithRetries({ ...job, outDir }, signal, (cause) =>
+        this.logger.warn(`${cause}; trying again`),
+      ),
     );
     const model = await identifyModel(modelDir);
     this.logger.info({ checkpoint, engine, ...report }, `trained on ${report.device}`);
