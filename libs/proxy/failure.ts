@@ -1,6 +1,6 @@
 import { describeError } from '../errors/errors.js';
 import { isObject } from '../events/conform.js';
-import { Refusal } from '../serving/endpoint.js';
+import { Refusal, silenceOf } from '../serving/endpoint.js';
 import { jsonOf } from '../text/json.js';
 
 /** A call that the model server did not answer, as an OpenAI client expects to hear of it. */
@@ -33,7 +33,7 @@ export function refusalOf(status: number, text: string, retryAfter?: string): Fa
 
 export function failureOf(error: unknown): Failure {
   if (error instanceof Failure) return error;
-  const message = `the model server failed: ${describeError(error)}`;
+  const message = `the model server failed: ${silenceOf(error) ?? describeError(error)}`;
   const isRefused = error instanceof Refusal && error.status < 429;
   return new Failure(isRefused || error instanceof SyntaxError ? 502 : 503, message);
 }

@@ -1,4 +1,5 @@
 import { Pool, type Dispatcher } from 'undici';
+import { errorCode } from '../errors/errors.js';
 import type { ModelSettings } from './settings.js';
 
 const LOOKUP_MS = 10_000;
@@ -20,6 +21,14 @@ export function isInternal(error: unknown): boolean {
   if (error instanceof Refusal) return error.status === 500;
   return error instanceof Error && isInternal(error.cause);
 }
+
+const SILENCES: Partial<Record<string, string>> = {
+  UND_ERR_HEADERS_TIMEOUT: 'it did not begin to answer within model.timeout',
+  UND_ERR_BODY_TIMEOUT: 'it fell silent in mid-answer for longer than model.timeout',
+};
+
+/** What a server that hangs did, if that is why a call failed. */
+export const silenceOf = (error: unknown): string | undefined => SILENCES[errorCode(error) ?? ''];
 
 /** The kept-alive connections to a model server, whose address may end in `/v1` or not. */
 export class Endpoint {
@@ -58,8 +67,15 @@ export class Endpoint {
     json?: object,
     signal?: AbortSignal,
   ): Promise<{ text: string; headers: Dispatcher.ResponseData['headers'] }> {
-    const { statusCode, headers, body } = await this.send(path, json, signal);
-    const text = await body.text();
+    const began = performance.now();
+    const explain = (error: unknown): never => {
+      const isLate = (error as { name?: string } | null)?.name === 'TimeoutError';
+      if (!isLate && !silenceOf(error)) throw error;
+      const seconds = Math.round((performance.now() - began) / 1000);
+      throw new Error(`${path} gave no whole answer in ${seconds} s`);
+    };
+    const { statusCode, headers, body } = await this.send(path, json, signal).catch(explain);
+    const text = await body.text().catch(explain);
     if (statusCode !== 200) throw new Refusal(statusCode, path, this.withoutKey(text));
     return { text, headers };
   }
