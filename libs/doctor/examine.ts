@@ -9,8 +9,11 @@ import { withDeadline } from '../processes/deadline.js';
 import { BUILTIN_IDS, byVersion } from '../registry/builtin-ids.js';
 import { checkWarehouse } from '../warehouse/checks.js';
 import type { Warehouse } from '../warehouse/warehouse.js';
+import { checkDisks } from './disk.js';
 import type { Finding } from './finding.js';
+import { checkClassifier, checkJudge } from './follow-ups.js';
 import { checkModel } from './model.js';
+import { checkStoredAdapters } from './stored-adapters.js';
 
 const DEADLINE_MS = 40_000;
 
@@ -31,7 +34,11 @@ export async function examine(
     registry: checkSchemas(config),
     warehouse: warehouse ? checkWarehouse(warehouse, log) : Promise.resolve([UNOPENED]),
     artifacts: checkArtifacts(artifactSettings(config)),
+    disk: Promise.resolve(config).then(checkDisks),
+    adapters: log ? checkStoredAdapters(config, log) : Promise.resolve([]),
     model: checkModel(config),
+    'follow-ups': Promise.resolve(config.follow_ups).then(checkClassifier),
+    judge: checkJudge(config.judge),
     gate: checkGate(config),
     hints: checkHints(config),
   };

@@ -14,9 +14,12 @@ export interface Obtained {
   uncached?: string;
 }
 
+export const cachedPathOf = ({ repository, revision, path }: PinnedFile): string =>
+  join(new ModelCache(repository).snapshot(revision), path);
+
 /** A file from Hugging Face's cache, or else from the hub, checked against its hash either way. */
 export async function obtain(file: PinnedFile): Promise<Obtained> {
-  const path = join(new ModelCache(file.repository).snapshot(file.revision), file.path);
+  const path = cachedPathOf(file);
   const cached = await readFile(path).catch(() => null);
   if (cached && createHash('sha256').update(cached).digest('hex') === file.sha256) {
     return { content: cached };
