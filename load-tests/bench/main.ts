@@ -4,7 +4,7 @@ import { describeError } from '../../libs/errors/errors.js';
 import type { Benchmark } from './benchmark.js';
 
 /** These have folders of their own, and docs/faults.md. */
-const FAULTS = ['soak'];
+const FAULTS = ['soak', 'kills'];
 
 /** Each is the `bench` of the file of its name, and is loaded alone. */
 const NAMES = [
