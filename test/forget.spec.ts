@@ -6,9 +6,11 @@ import { hashOf, hashSql } from '../libs/forgetting/hashes.js';
 import { MEMORIES } from '../libs/forgetting/memories.js';
 import type { Forgotten } from '../libs/forgetting/request.js';
 import { BY_CONVERSATION } from '../libs/forgetting/tables.js';
+import { tombstonesOf } from '../libs/forgetting/tombstones.js';
 import { toMessage } from '../libs/log/topics.js';
 import type { BatchSealed } from '../libs/records/types.js';
 import { EXPIRING } from '../libs/retention/expire.js';
+import { PendingRows } from '../libs/warehouse/pending-rows.js';
 import { rebuild } from '../libs/warehouse/rebuild.js';
 import { select } from '../libs/warehouse/select.js';
 import { settle } from '../libs/warehouse/settling.js';
@@ -191,6 +193,22 @@ describe('forget', () => {
     await pipeline.client.send([inference('new', { user_id }), signal('close', 'new')]);
     expect(await pipeline.query(`SELECT id FROM inferences WHERE user_id = '${user_id}'`)).toEqual([
       { id: 'new-inference' },
+    ]);
+  });
+
+  it('drops the rows that a tombstone overtakes on their way in', async () => {
+    const { log, warehouse } = pipeline;
+    const rows = new PendingRows('usage', tombstonesOf(log));
+    rows.add(
+      ['overtaken', 'other'].map((id, offset) => {
+        const { key, value } = toMessage(parseEvent(signal('close', id)));
+        return { partition: 9, offset, time: 1, key, value };
+      }),
+    );
+    await pipeline.client.forget({ conversation_id: 'overtaken' });
+    await rows.flush(warehouse);
+    expect(await pipeline.query('SELECT id FROM raw_signals WHERE log_partition = 9')).toEqual([
+      { id: 'other-close' },
     ]);
   });
 

@@ -59,6 +59,32 @@ describe('connecting to a registry', () => {
     await raw.close();
   });
 
+  it("registers a tombstone's schema only when the first is written", async () => {
+    const inUse = schemasInUse(loadConfig({ flags: {} }));
+    const [writer, reader] = [
+      await connectRegistry(settings, inUse),
+      await connectRegistry(settings, inUse),
+    ];
+    expect(server.requests.filter((route) => route.includes('tombstone'))).toEqual([]);
+    const raw = await LmdbLog.open({ folder: scratchFolder(), partitions: 1 });
+    const tombstone = toMessage({
+      ...{
+        type: 'tombstone' as const,
+        policy: '',
+        reason: 'r',
+        subject: 's',
+        requested_at: 1,
+        at: 1,
+      },
+      ...{ hashes: ['h'], batches: [] },
+    });
+    await writer.wrap(raw).append([tombstone]);
+    expect(await reader.wrap(raw).read('checkpoints', 0, 0)).toMatchObject([
+      { value: tombstone.value },
+    ]);
+    await raw.close();
+  });
+
   it('asks again after a fault of the server', async () => {
     server.failure = [500, { error_code: 50001, message: 'locked' }];
     const connecting = connectRegistry(settings);

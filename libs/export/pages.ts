@@ -28,6 +28,10 @@ export interface Page extends Span {
   episodes: number;
 }
 
+/** Only `retention.text` leaves such an episode with none. */
+const HAD_TOKENS = `(listed.excluded_reason IS NULL
+  OR listed.excluded_reason IN ('other_checkpoint', 'surplus', 'training_failed'))`;
+
 interface Listed extends Key {
   left_out: string | null;
   bytes: number;
@@ -65,11 +69,14 @@ async function list(reading: Reading, after: Key | undefined, size: string): Pro
   const episodes = judged(selection, { after, last });
   return client.rows<Listed>(`
     SELECT conversation_id, episode_id,
-      coalesce(listed.left_out, if(held.inferences = 0, 'no_inferences', NULL)) AS left_out,
+      coalesce(listed.left_out, multiIf(
+        held.inferences = 0, 'no_inferences', ${HAD_TOKENS} AND held.tokens = 0, 'expired', NULL
+      )) AS left_out,
       if(listed.left_out IS NULL, held.bytes, 0) AS bytes
     FROM (${episodes}) AS listed
     LEFT JOIN (
-      SELECT conversation_id, episode_id, count() AS inferences, sum(${size}) AS bytes
+      SELECT conversation_id, episode_id, count() AS inferences, sum(${size}) AS bytes,
+        sum(length(prompt_tokens) + length(completion_tokens)) AS tokens
       FROM sent_inferences
       WHERE ${conversationsIn({ after, last })} AND (conversation_id, episode_id) IN (
         SELECT conversation_id, episode_id FROM (${selected(selection, { after, last })})

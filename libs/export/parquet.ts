@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { appendFile, symlink, unlink } from 'node:fs/promises';
+import { appendFile, stat, symlink, unlink } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { batchRows } from '../batches/parquet.js';
@@ -37,7 +37,8 @@ export async function exportParquet(reading: Reading, folder: string): Promise<s
       tally.write(0, page.episodes);
     }
   }
-  if (tally.episodes > 0) tally.write(await convert(folder), 0);
+  const hasRows = tally.episodes > 0 && (await stat(join(folder, SOURCE))).size > 0;
+  if (hasRows) tally.write(await convert(folder), 0);
   return join(folder, TARGET);
 }
 

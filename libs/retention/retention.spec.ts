@@ -7,7 +7,10 @@ import { ReleaseStory } from '../../test/release-events.js';
 import { migratedFolder, scratchFolder } from '../../test/scratch.js';
 import { EPOCH, SteppedPipeline } from '../../test/stepped-pipeline.js';
 import { Artifacts } from '../artifacts/artifacts.js';
+import type { Client } from '../client/client.js';
 import { loadConfig } from '../config/load.js';
+import { PAGE_LIMITS, pages } from '../export/pages.js';
+import { Tally } from '../export/tally.js';
 import { toMessage } from '../log/topics.js';
 import { Releases } from '../release/releases.js';
 import { EmbeddedWarehouse } from '../warehouse/embedded.js';
@@ -85,6 +88,20 @@ describe('retention', () => {
       { id: 'old-inference', prompt_text: null, completion_tokens: [], logprobs: 0, latency_ms: 7 },
     ]);
     expect(await query(numbers)).toEqual([{ rewards: [0.75, -0.25], signals: 5, letters: 3 }]);
+  });
+
+  it('has an export count an episode without its tokens as expired', async () => {
+    const client = { rows: query } as Client;
+    const selection = { policy: 'tab', harmless: [] };
+    const reading = {
+      client,
+      selection,
+      limits: PAGE_LIMITS,
+      tally: new Tally(),
+      advance: () => 0,
+    };
+    for await (const page of pages(reading, '1')) expect(page.episodes).toBe(1);
+    expect({ ...reading.tally.left_out }).toEqual({ expired: 1 });
   });
 
   it('deletes old episodes and dead letters, and the ledger still adds up', async () => {
