@@ -1,5 +1,6 @@
 import { describe, expect, it } from '@jest/globals';
 import { fakeSecrets, spellings } from '../../load-tests/privacy/fakes.js';
+import { CORPUS_FOLDERS, HELD_OUT_FOLDERS, readCorpus } from '../../load-tests/tab/corpus.js';
 import { loadConfig } from '../config/load.js';
 import { seededRandom } from '../model/random.js';
 import { SecretFinder } from './secrets.js';
@@ -45,6 +46,14 @@ describe('SecretFinder', () => {
     'the task-0123456789abcdefghijklmnop of commit 616e19f0616e19f0616e19f0616e19f0616e19f0',
     'pem.startsWith("-----BEGIN RSA PRIVATE KEY-----")',
   ])('leaves %s', (text) => expect(finder.find(text)).toEqual([]));
+
+  it("finds nothing in the code that the demo's users type", () => {
+    const files = readCorpus({ ...CORPUS_FOLDERS, ...HELD_OUT_FOLDERS });
+    expect(files.length).toBeGreaterThan(100);
+    expect(
+      files.filter(({ text }) => finder.find(text).length > 0).map(({ path }) => path),
+    ).toEqual([]);
+  });
 
   it('masks a private key with numbered lines and no end', () => {
     const { text, secret } = fakes.at(-1)!;

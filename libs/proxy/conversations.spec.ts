@@ -241,6 +241,17 @@ describe.each([
     expect((await episodes())[episode]).toMatchObject({ excluded: 'private' });
   });
 
+  it('a secret that only the reasoning held takes the tokens, and the server sees each as sent', async () => {
+    const { say, events, requests } = await chats(alone);
+    const secret = 'password = "abc123"';
+    await say([user('one')], { ...assistant('Done.'), reasoning_content: secret });
+    await say([user(secret)], assistant('Done.'));
+    const bare = { untrainable: 'secret', prompt_tokens: [], completion_tokens: [] };
+    expect(events).toMatchObject([bare, bare]);
+    expect(JSON.stringify(events)).not.toContain('abc123');
+    expect(requests[1]!.body.messages).toEqual([user(secret)]);
+  });
+
   it('a message in the middle of a tool loop interrupts the turn', async () => {
     const { say, events } = await chats(alone);
     const { episode, said } = await say([user('go')], calling('c'));
