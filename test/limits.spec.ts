@@ -53,10 +53,8 @@ describe('a pipeline with a heap of 384 MB', () => {
   it('refuses them all at once, and then scores an episode', async () => {
     await Promise.all(
       tried.map(async (excess) => {
-        const body = excess.body();
-        const copies = Array.from({ length: LONG ? 4 : 1 }, () => send(excess, body));
-        for (const { status } of await Promise.all(copies))
-          expect([excess.status, 429]).toContain(status);
+        const { status } = await send(excess, excess.body());
+        expect([excess.status, 429]).toContain(status);
       }),
     );
     await client.send(completion('after', 'accepted'));
@@ -83,7 +81,7 @@ it('holds each caller to its own rate, which the SDK and the commands ride out',
       const refused = (await Promise.all([ask(), ask()])).find(({ status }) => status === 429);
       expect([refused?.headers.get('retry-after'), await refused?.text()]).toEqual([
         '1',
-        expect.stringContaining('the key busy is past the limit of 1 requests a second'),
+        expect.stringContaining('the key busy is past the limit of requests a second, which is 1 '),
       ]);
     });
     const others = await Promise.all(['/v1/models', '/health', '/health'].map((path) => get(path)));

@@ -3,6 +3,8 @@ import { startKafka, type LocalKafka } from '../infra/kafka/local-kafka.js';
 import type { RewardWithTokens } from '../libs/streams/served.js';
 import { completion } from './events.js';
 import { eventually } from './eventually.js';
+import { carryLongestTexts, carryMillionTokens, carryMostTokens } from './largest-event.js';
+import { onRequest } from './long.js';
 import { runPipeline, type RunningPipeline } from './running-pipeline.js';
 import { scratchFolder } from './scratch.js';
 
@@ -25,7 +27,10 @@ describe('GET /v1/rewards on Kafka', () => {
 
   beforeAll(async () => {
     kafka = await startKafka({ folder: scratchFolder() });
-    pipeline = await runPipeline({ log: { partitions: 3, kafka: { brokers: kafka.brokers } } });
+    pipeline = await runPipeline({
+      log: { partitions: 3, kafka: { brokers: kafka.brokers } },
+      follow_ups: { classifier: 'small' },
+    });
   });
 
   afterAll(async () => {
@@ -53,4 +58,9 @@ describe('GET /v1/rewards on Kafka', () => {
     expect(seen.sort((a, b) => a - b)).toEqual(sent);
     expect(await get(`cursor=${cursor}`)).toMatchObject({ records: [], more: false });
   });
+
+  it('gives a million tokens and logprobs, as every other reader does', () =>
+    carryMillionTokens(pipeline.client));
+  onRequest('follows the most tokens', () => carryMostTokens(pipeline.client));
+  onRequest('follows the longest texts', () => carryLongestTexts(pipeline.client));
 });

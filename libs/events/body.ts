@@ -5,8 +5,9 @@ import { checkEventLimits } from '../limits/events.js';
 import { requireHeap } from '../limits/heap.js';
 import { admitJson, isTooDeep, TOO_DEEP } from '../limits/json.js';
 import { inDigits, LIMITS, PastLimit } from '../limits/limits.js';
+import { decodeBody } from '../limits/text.js';
 import type { PackedEvent } from '../records/packed-tokens.js';
-import { decodeText, NOT_UNICODE } from '../text/decode.js';
+import { NOT_UNICODE } from '../text/decode.js';
 import { parseJson } from '../text/json.js';
 import { asId, isObject } from './conform.js';
 import { parseEvent } from './input.js';
@@ -70,7 +71,7 @@ interface Items {
 }
 
 function readPlainly(body: Buffer): Items {
-  const text = decodeText(body);
+  const text = decodeBody(body);
   const isDeep = admitJson(text).depth > LIMITS.nesting;
   return { items: split(text), isDamaged: !text.isWellFormed(), isDeep };
 }

@@ -12,6 +12,7 @@ export const LIMITS = {
   queryBytes: 256 * 1024,
   eventsPerBody: 100_000,
   otlpRecordsPerBody: 250_000,
+  linesNotInUtf8: 500_000,
   /** Well under the depth at which `JSON.stringify` runs out of stack. */
   nesting: 1000,
   /** Objects, arrays and strings, or protobuf's fields. Each takes far more memory than bytes. */

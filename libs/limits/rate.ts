@@ -16,8 +16,8 @@ export class RateLimit {
     this.counts.set(caller, count);
     if (count <= this.perSecond) return undefined;
     return new Overloaded(
-      `${caller} is past the limit of ${inDigits(this.perSecond)} requests a second ` +
-        '(limits.requests_per_second): send more events in each request',
+      `${caller} is past the limit of requests a second, which is ${inDigits(this.perSecond)} ` +
+        '(limits.requests_per_second): wait, or send more events in each request',
     );
   }
 }

@@ -3,7 +3,7 @@ import { isObject } from '../events/conform.js';
 import { requireHeap } from '../limits/heap.js';
 import { checkJson } from '../limits/json.js';
 import { inDigits, LIMITS, Overloaded, PastLimit } from '../limits/limits.js';
-import { decodeText } from '../text/decode.js';
+import { decodeBody } from '../limits/text.js';
 import { parseJson } from '../text/json.js';
 import { decodeMessage, encodeMessage } from './protobuf.js';
 import { LISTS, type Signal } from './records.js';
@@ -40,7 +40,7 @@ export function decodeRequest(signal: Signal, type: ContentType, body: Buffer): 
 }
 
 function decodeJson(body: Buffer): unknown {
-  const text = decodeText(body).trim() || '{}';
+  const text = decodeBody(body).trim() || '{}';
   checkJson(text);
   return parseJson(text);
 }

@@ -8,7 +8,7 @@ import { describeError, InputError } from '../../libs/errors/errors.js';
 import { requireHeap } from '../../libs/limits/heap.js';
 import { checkJson } from '../../libs/limits/json.js';
 import { inBytes, LIMITS, Overloaded, PastLimit } from '../../libs/limits/limits.js';
-import { decodeText } from '../../libs/text/decode.js';
+import { decodeBody } from '../../libs/limits/text.js';
 
 /** A sender that died without closing its connection keeps its room for this long. */
 const SILENCE_MS = 60_000;
@@ -82,7 +82,7 @@ export async function readBody(
   // A character takes two bytes, unless all of them are Latin-1.
   requireHeap(2 * bytes.length);
   if (undecodedBody) return bytes;
-  const text = decodeText(bytes);
+  const text = decodeBody(bytes);
   if (!plainText) checkJson(text);
   return text;
 }

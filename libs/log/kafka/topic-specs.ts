@@ -6,7 +6,7 @@ import type { KafkaSettings } from './settings.js';
 export const DEFAULT_PARTITIONS = 6;
 export const DEFAULT_REPLICAS = 3;
 
-/** The gateway's 16 MiB, with room for Avro to be longer than JSON. */
+/** The largest event, with room for what its observation and its reward add to it. */
 export const MAX_RECORD_BYTES = 18 * 1024 * 1024;
 
 /** The largest record still fits when it is wrapped in a dead letter. */
