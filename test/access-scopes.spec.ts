@@ -1,14 +1,17 @@
 import { afterAll, beforeAll, describe, expect, it, jest } from '@jest/globals';
-import { idWithin, prefixOf } from '../libs/access/scope.js';
+import { idWithin, prefixOf } from '../libs/access/ids.js';
 import { Client } from '../libs/client/client.js';
 import { LmdbLog } from '../libs/log/lmdb-log.js';
 import { toMessage } from '../libs/log/topics.js';
+import type { Assignment } from '../libs/release/assignment.js';
 import { scopePolicyName } from '../libs/scopes/names.js';
 import { Onpolicy } from '../libs/sdk/index.js';
 import { completion, inference, signal } from './events.js';
+import { eventually } from './eventually.js';
 import { bearer, keysFor } from './keys.js';
 import { log as logRecord, logs, span, traceId, traces } from './otlp.js';
 import { startQuotingServer } from './quoting-server.js';
+import { ReleaseStory } from './release-events.js';
 import { runPipeline, type RunningPipeline } from './running-pipeline.js';
 
 const { keys, access } = keysFor({
@@ -17,8 +20,14 @@ const { keys, access } = keysFor({
 });
 const [OWN, OTHER] = [scopePolicyName('tab', 'acme'), scopePolicyName('tab', 'zeta')];
 
+const EXAMPLES = [`${prefixOf('acme')}c`, `${prefixOf('zeta')}c`, 'c'].map((conversation_id) => ({
+  conversation_id,
+  episode_id: 'e',
+}));
+
 let pipeline: RunningPipeline;
 let server: Awaited<ReturnType<typeof startQuotingServer>>;
+let log: LmdbLog;
 let acme: Client;
 let zeta: Client;
 
@@ -38,17 +47,21 @@ beforeAll(async () => {
     {
       access,
       model: { url: server.url },
-      policies: { tab: { scope_adapters: {}, conventions: {}, taste: {} } },
+      policies: { tab: { scope_adapters: {}, conventions: { hold_out: 0.5 }, taste: {} } },
     },
     ['gateway', 'scorer', 'rewarder', 'warehouse'],
   );
   [acme, zeta] = [new Client(pipeline.url, keys.acme), new Client(pipeline.url, keys.zeta)];
-  const log = await (open.mock.results[0]!.value as Promise<LmdbLog>);
+  log = await (open.mock.results[0]!.value as Promise<LmdbLog>);
   await log.append([
     ...[OWN, OTHER].map((policy) =>
       toMessage({ type: 'scope_founded', policy, at: 1, reason: 'r' }),
     ),
     toMessage({ type: 'training_failed', policy: 'tab', batch_id: 'b', reason: 'r' }),
+    toMessage({
+      ...{ type: 'training_halted', policy: 'tab', checkpoint: null, reason: 'r' },
+      examples: EXAMPLES,
+    }),
     convention('acme'),
     convention('zeta'),
   ]);
@@ -118,7 +131,7 @@ describe('a key with a scope', () => {
     }
     for await (const { policy } of sdk.checkpoints({ follow: false })) seen.push(policy);
     await sdk.close();
-    expect(seen).toEqual(['zeta by-key', 'zeta by-field', OTHER, 'tab']);
+    expect(seen).toEqual(['zeta by-key', 'zeta by-field', OTHER, 'tab', 'tab']);
     const { scopes } = JSON.parse((await call('/v1/policies/tab/split')).text) as {
       scopes: object;
     };
@@ -127,11 +140,29 @@ describe('a key with a scope', () => {
     expect((await call('/v1/rewards?policy=none')).text).not.toContain(OTHER);
   });
 
+  it("sees only its own among a shared policy's examples", async () => {
+    expect(JSON.parse((await call('/v1/checkpoints')).text)).toMatchObject({
+      records: [{}, {}, { type: 'training_halted', examples: EXAMPLES.slice(0, 1) }],
+    });
+  });
+
   it('has only its own episodes explained', async () => {
     expect(await acme.explain('plain', 'plain')).toMatchObject({ checkpoint: 'base' });
     await expect(zeta.explain('plain')).rejects.toThrow('there is no episode "plain": an episode');
     await expect(zeta.explain(`${prefixOf('acme')}plain`)).rejects.toThrow(': an episode begins');
     expect(await zeta.explain('by-field')).toMatchObject({ conversation_id: 'by-field' });
+  });
+
+  it('is shown the conventions that the proxy would draw, however it spells the id', async () => {
+    const select = (conversation_id: string) =>
+      call('/v1/policies/tab/conventions/selection', { scope: 'acme', conversation_id });
+    await eventually(async () => expect((await select('c')).text).toContain('of-acme'));
+    const ids = Array.from({ length: 12 }, (_, index) => `c${index}`);
+    const drawn = async (prefix: string) =>
+      (await Promise.all(ids.map((id) => select(prefix + id)))).map(({ text }) => text);
+    const bare = await drawn('');
+    expect(new Set(bare).size).toBe(2);
+    expect(bare).toEqual(await drawn(prefixOf('acme')));
   });
 
   it('lists and marks only its own conventions', async () => {
@@ -146,6 +177,28 @@ describe('a key with a scope', () => {
       `"policy":"${OWN}"`,
     );
     expect(await acme.policy(OWN)).toMatchObject({ name: OWN });
+  });
+
+  it("draws one lot for a conversation in the proxy, the assignment and the SDK's router", async () => {
+    const story = new ReleaseStory({ canary: { unit: 'conversation', holdback: 0.5 } }, OWN);
+    await log.append(story.canary().events.map((event) => toMessage(event)));
+    const sdk = new Onpolicy({ url: pipeline.url, key: keys.acme });
+    const router = await sdk.router('tab');
+    await sdk.close();
+    const ids = Array.from({ length: 16 }, (_, index) => `lot-${index}`).sort();
+    const asked: Assignment[] = [];
+    for (const id of ids) {
+      const chat = { model: 'tab', messages: [{ role: 'user', content: 'hi' }] };
+      await call('/v1/chat/completions', chat, { 'x-onpolicy-conversation': id });
+      const { text } = await call(`/v1/policies/tab/assignment?conversation_id=${id}`);
+      asked.push(JSON.parse(text) as Assignment);
+    }
+    const served = await pipeline.query(
+      `SELECT arm FROM inferences WHERE conversation_id LIKE '%lot-%' ORDER BY conversation_id`,
+    );
+    expect(served).toEqual(asked.map(({ arm }) => ({ arm })));
+    expect(new Set(asked.map(({ arm }) => arm)).size).toBeGreaterThan(1);
+    expect(ids.map((conversation_id) => router.assign({ conversation_id }))).toEqual(asked);
   });
 
   const prompt = { model: 'tab', prompt: 'def' };
@@ -187,6 +240,22 @@ describe('a key with a scope', () => {
     ]);
     expect(server.heard.join()).toContain('"content":"hi"');
     expect(server.heard.join()).not.toContain(keys.acme);
+  });
+
+  it('has its follow-up joined when it hands back the id that the proxy gave', async () => {
+    const ask = (conversation: string, ...texts: string[]) => {
+      const messages = texts.map((content, at) => ({
+        role: at % 2 ? 'assistant' : 'user',
+        content,
+      }));
+      const named = { 'x-onpolicy-conversation': conversation };
+      return call('/v1/chat/completions', { model: 'tab', messages }, named);
+    };
+    const { headers } = await ask('echoed', 'hi');
+    await ask(headers.get('x-onpolicy-conversation')!, 'hi', 'hello', 'that is wrong');
+    expect(await pipeline.query(`SELECT episode_id FROM signals WHERE type = 'follow_up'`)).toEqual(
+      [{ episode_id: headers.get('x-onpolicy-episode') }],
+    );
   });
 
   it("keeps its scope in OTLP, and joins no other scope's trace", async () => {

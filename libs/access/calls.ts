@@ -1,7 +1,8 @@
 // What confines a call through the proxy to its key's scope.
 import type { Turn } from '../proxy/conversations.js';
 import type { Caller, ProxyRequest } from '../proxy/request.js';
-import { idWithin, OutOfScope, scopeWithin } from './scope.js';
+import { idWithin } from './ids.js';
+import { OutOfScope, scopeWithin } from './scope.js';
 
 /** By these, SGLang and llama.cpp let a request choose any adapter that they have loaded. */
 const ADAPTER_FIELD = /^lora(_|$)/;
@@ -11,9 +12,11 @@ export function callWithin(scope: string | undefined, request: ProxyRequest): Pr
   const field = Object.keys(request.body).find((name) => ADAPTER_FIELD.test(name));
   if (field) throw new OutOfScope(`${field}: a key with a scope cannot choose its adapter`);
   const { caller } = request;
+  // Earlier replies are found by it, so both of its spellings must come to one.
+  const conversation = caller.conversation && idWithin(scope, caller.conversation);
   return {
     ...request,
-    caller: { ...caller, scope: scopeWithin(scope, caller.scope), confined: true },
+    caller: { ...caller, conversation, scope: scopeWithin(scope, caller.scope), confined: true },
   };
 }
 

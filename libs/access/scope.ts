@@ -1,12 +1,11 @@
 // What confines a key to its scope. A `scope` that is undefined is that of a caller with none.
-import { hash } from 'node:crypto';
 import { InputError } from '../errors/errors.js';
 import { quote } from '../errors/spelling.js';
-import { MAX_ID_LENGTH } from '../events/conform.js';
 import { checkPolicy } from '../events/input.js';
 import type { PackedEvent } from '../records/packed-tokens.js';
 import type { Topics } from '../records/types.js';
-import { configuredOf, isScopePolicy, scopePolicyName, SLUG_LENGTH } from '../scopes/names.js';
+import { configuredOf, isScopePolicy, scopePolicyName } from '../scopes/names.js';
+import { idWithin, prefixOf } from './ids.js';
 
 /** Answered with a 403, or with the rejection of one event. */
 export class OutOfScope extends InputError {}
@@ -28,26 +27,19 @@ export const ownsPolicy = (scope: string | undefined, policy: string): boolean =
 export const seesPolicy = (scope: string | undefined, policy: string): boolean =>
   !isScopePolicy(policy) || ownsPolicy(scope, policy);
 
-export function seesRecord(
+/** What the key may read of a stream's record. A shared policy's examples may be any scope's. */
+export function recordWithin<R extends Topics['rewards' | 'checkpoints']>(
   scope: string | undefined,
-  record: Topics['rewards' | 'checkpoints'],
-): boolean {
-  if (scope === undefined) return true;
-  return record.type === 'reward' ? record.scope === scope : seesPolicy(scope, record.policy);
-}
-
-export const prefixOf = (scope: string): string =>
-  `${hash('sha256', scope).slice(0, SLUG_LENGTH)}:`;
-
-/**
- * Events, episodes and shared prompts are all named within their conversation. So a key that can
- * name only conversations under its scope's prefix can touch no other, on any gateway and with no
- * lookup. An id that has the prefix keeps it, as when a client hands back what the proxy told it.
- */
-export function idWithin(scope: string, id: string): string {
+  record: R,
+): R | null {
+  if (scope === undefined) return record;
+  if (record.type === 'reward') return record.scope === scope ? record : null;
+  if (ownsPolicy(scope, record.policy)) return record;
+  if (isScopePolicy(record.policy)) return null;
+  if (!('examples' in record)) return record;
   const prefix = prefixOf(scope);
-  if (id.startsWith(prefix)) return id;
-  return prefix + (prefix.length + id.length > MAX_ID_LENGTH ? hash('sha256', id) : id);
+  const examples = record.examples.filter((one) => one.conversation_id.startsWith(prefix));
+  return { ...record, examples };
 }
 
 /** Throws an `InputError` for an event that names another scope, or a policy that is not for it. */

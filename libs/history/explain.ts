@@ -1,5 +1,5 @@
 import type { ClickHouseClient } from '@clickhouse/client';
-import { idWithin } from '../access/scope.js';
+import { idWithin } from '../access/ids.js';
 import { InputError } from '../errors/errors.js';
 import { quote } from '../errors/spelling.js';
 import { expectedHints, recordedHints } from '../hints/explained.js';
@@ -153,7 +153,7 @@ async function identify(
       ? `IN (SELECT conversation_id FROM raw_observations WHERE ${condition})`
       : 'IN ({conversation:String}, {confined:String})';
   const named = conversation ?? '';
-  const confined = scope === undefined ? named : idWithin(scope, named);
+  const confined = idWithin(scope, named);
   const find = (condition: string): Promise<Identity[]> =>
     select<Identity>(
       client,

@@ -67,6 +67,10 @@ export const COMPONENTS: Record<string, Shape> = {
       "With `scope_adapters`: by its name, the split of each scope's own policy, which replaces this.",
       mapOf(object(split)),
     ),
+    'scope?': described(
+      'Of the key that asked. Every caller is in it, and a conversation draws by its id as stored.',
+      string,
+    ),
   }),
   Error: object({ error: object({ message: string, 'type?': string }) }),
 };

@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { idWithin } from '../access/ids.js';
 import { scopePolicyName } from '../scopes/names.js';
 import { canaryOf, liveOf, rootOf, type Release } from './release.js';
 
@@ -38,6 +39,8 @@ export interface Split {
   arms: Arm[];
   /** With `scope_adapters`: by its name, the split of each scope's own policy, which replaces this. */
   scopes?: Record<string, Split>;
+  /** Of the key that asked. Every caller is in it, and a conversation draws by its id as stored. */
+  scope?: string;
 }
 
 /**
@@ -56,9 +59,11 @@ export interface Caller {
 
 /** The first arm whose share is above the caller's lot. A rising share therefore only adds callers. */
 export function assign(split: Split, caller: Caller): Assignment {
-  const own = caller.scope ? split.scopes?.[scopePolicyName(split.policy, caller.scope)] : null;
+  const scope = split.scope ?? caller.scope;
+  const own = scope ? split.scopes?.[scopePolicyName(split.policy, scope)] : null;
   const { policy, unit, arms } = own ?? split;
-  const id = (unit === 'user' ? caller.user_id : null) ?? caller.conversation_id;
+  const conversation = caller.conversation_id && idWithin(split.scope, caller.conversation_id);
+  const id = (unit === 'user' ? caller.user_id : null) ?? conversation;
   const live = arms.at(-1)!;
   const { checkpoint, model, url, arm, rollout_id } = id
     ? (arms.find(({ salt, share }) => draw(salt, id) < share) ?? live)

@@ -1,4 +1,4 @@
-import { seesRecord } from '../access/scope.js';
+import { recordWithin } from '../access/scope.js';
 import type { Entry, Extent, Log } from '../log/log.js';
 import { readOrDeadLetter } from '../log/topics.js';
 import { pause } from '../processes/pause.js';
@@ -85,13 +85,8 @@ async function fill<S extends Stream>(
     const entries = await fromLog(() => log.read(stream, partition, next[partition]!));
     for (const entry of entries) {
       if (items.length === limit) break;
-      const record = recordOf(stream, entry);
-      if (
-        record &&
-        (policy === undefined || record.policy === policy) &&
-        seesRecord(scope, record) &&
-        !hides?.(record)
-      ) {
+      const record = recordOf(stream, entry, scope);
+      if (record && (policy === undefined || record.policy === policy) && !hides?.(record)) {
         items.push({ partition, offset: entry.offset, record });
       }
       next[partition] = entry.offset + 1;
@@ -105,9 +100,10 @@ async function fill<S extends Stream>(
 }
 
 /** What is unreadable is left out: the warehouse reports it as a dead letter. A tombstone is no event. */
-function recordOf<S extends Stream>(stream: S, entry: Entry): Topics[S] | null {
+function recordOf<S extends Stream>(stream: S, entry: Entry, scope?: string): Topics[S] | null {
   const record = readOrDeadLetter(stream, entry, (bytes) => decode(stream, bytes));
-  return record.type === 'dead_letter' || record.type === 'tombstone' ? null : record;
+  if (record.type === 'dead_letter' || record.type === 'tombstone') return null;
+  return recordWithin(scope, record);
 }
 
 function fromLog<T>(call: () => Promise<T>): Promise<T> {

@@ -1,8 +1,8 @@
 import { Command } from 'commander';
+import { prefixOf } from '../../libs/access/ids.js';
 import { changeKeys, keyFileOf, readKeys, type FiledKey } from '../../libs/access/key-file.js';
 import { hashKey, newKey } from '../../libs/access/keys.js';
 import { ROLES } from '../../libs/access/rule.js';
-import { prefixOf } from '../../libs/access/scope.js';
 import { configuredKeys, keyName, keySettings } from '../../libs/access/settings.js';
 import { InputError } from '../../libs/errors/errors.js';
 import { hintFor, quote } from '../../libs/errors/spelling.js';

@@ -56,7 +56,8 @@ export class AssignmentController {
     const policy = policyNamed(this.config, name);
     const caller = callerOf(query);
     const scope = scopeWithin(own, caller.scope);
-    return assign(await this.splitOf(this.policies.serving(policy, scope).name), caller);
+    const split = await this.splitOf(this.policies.serving(policy, scope).name);
+    return assign({ ...split, scope: own }, caller);
   }
 
   /** It reads the log first: a client asks after an event, which another gateway may have given it. */
@@ -71,9 +72,10 @@ export class AssignmentController {
     const names = [name, ...this.policies.scopesOf(name).map((scope) => scope.name)].filter(
       (each) => seesPolicy(own, each),
     );
-    const [split, ...scopes] = await Promise.all(names.map((each) => this.splitOf(each)));
-    if (!scope_adapters) return split!;
-    return { ...split!, scopes: Object.fromEntries(scopes.map((one) => [one.policy, one])) };
+    const [shared, ...scopes] = await Promise.all(names.map((each) => this.splitOf(each)));
+    const split = { ...shared!, scope: own };
+    if (!scope_adapters) return split;
+    return { ...split, scopes: Object.fromEntries(scopes.map((one) => [one.policy, one])) };
   }
 
   /** An outside server's model has no name until the server has been asked. */

@@ -11,6 +11,7 @@ import {
   Query,
   ServiceUnavailableException,
 } from '@nestjs/common';
+import { idWithin } from '../../libs/access/ids.js';
 import { scopeWithin } from '../../libs/access/scope.js';
 import type { Config } from '../../libs/config/config.js';
 import {
@@ -70,6 +71,8 @@ export class ConventionsController {
     const { scope: asked, ...occasion } = parseRequest(selectionRequest, body);
     const scope = scopeWithin(own, asked);
     if (!settings || !covers(settings, scope)) return NOTHING;
+    // The proxy draws its lots by the id as it is stored.
+    occasion.conversation_id = idWithin(own, occasion.conversation_id);
     return selectConventions(this.shelves.shelf.of(policy, scope), occasion, settings);
   }
 
