@@ -6,6 +6,7 @@ import OpenAI from 'openai';
 import { freePorts } from '../../infra/free-ports.js';
 import { eventually } from '../../test/eventually.js';
 import { bareProxy, chunksOf, event, refuse, standIn } from '../../test/stand-in-server.js';
+import { conceal } from '../errors/secrets.js';
 
 const messages = [{ role: 'user' as const, content: 'hi' }];
 const piece = (content: string) =>
@@ -43,6 +44,13 @@ describe('a stream', () => {
     upstream.end('data: [DONE]');
     expect((await reader.read()).value).toBe('data: [DONE]\n\n');
     expect(events).toMatchObject([{ episode_id: 'é1', completion_text: '日' }]);
+  });
+
+  it("does not show the client a key that the server's error quotes", async () => {
+    conceal(['sk-streamed']);
+    const { upstream, response } = await heldStream();
+    upstream.end(event({ error: { message: 'bad sk-streamed' } }));
+    expect(await response.text()).toContain('"message":"bad ***"');
   });
 
   it('is read no faster than its client reads', async () => {

@@ -1,6 +1,7 @@
 import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import { turnWithin } from '../access/calls.js';
 import type { Policy } from '../config/config.js';
+import { withoutSecrets } from '../errors/secrets.js';
 import { isObject } from '../events/conform.js';
 import type { EventInput } from '../events/input.js';
 import { Answer } from '../serving/answer.js';
@@ -78,7 +79,7 @@ export class ModelProxy {
       last = await this.pass(exchange, started, client, signal);
     } catch (error) {
       exchange.cut = signal.aborted ? (signal.reason as Exchange['cut']) : failureOf(error);
-      last = JSON.stringify(exchange.cut);
+      last = withoutSecrets(JSON.stringify(exchange.cut));
     }
     const endedAt = Date.now();
     try {
