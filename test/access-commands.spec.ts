@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { chownSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import { changeKeys } from '../libs/access/key-file.js';
@@ -61,6 +61,16 @@ describe('onpolicy keys', () => {
     expect(statSync(file).mode & 0o777).toBe(0o600);
   });
 
+  (process.geteuid?.() === 0 ? it : it.skip)(
+    "run by root, leaves the file to the folder's owner",
+    async () => {
+      const folder = scratchFolder();
+      chownSync(folder, 1000, 1001);
+      await changeKeys(folder, (keys) => keys);
+      expect(statSync(join(folder, 'keys.json'))).toMatchObject({ uid: 1000, gid: 1001 });
+    },
+  );
+
   it('loses no key among several changes at once, and needs no restart', async () => {
     const added = Array.from({ length: 5 }, newKey);
     const add = (one: string, index: number) =>
@@ -101,6 +111,19 @@ it('a command takes its key from a flag or a variable, and needs none with the f
     code: 1,
     stdout: '',
     stderr: `onpolicy: ${pipeline.url}/: the key is unknown, or was revoked. Give one with --key, or in ONPOLICY_KEY\n`,
+  });
+});
+
+it('the demo refuses a key that could not end it, before it sends an event', async () => {
+  const weak = newKey();
+  await changeKeys(data, (keys) => [
+    ...keys,
+    { name: 'weak', hash: hashKey(weak), roles: ['emit', 'read'], created_at: '' },
+  ]);
+  expect(await onpolicy('demo', '--url', pipeline.url, '--key', weak)).toEqual({
+    code: 1,
+    stdout: '',
+    stderr: 'onpolicy: this needs the role admin, and the key weak has emit, read\n',
   });
 });
 

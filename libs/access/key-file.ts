@@ -1,6 +1,6 @@
 // The keys that `onpolicy keys` manages, in the data folder.
 import { readFileSync } from 'node:fs';
-import { mkdir, open, rename, rm, type FileHandle } from 'node:fs/promises';
+import { mkdir, open, rename, rm, stat, type FileHandle } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
@@ -43,6 +43,7 @@ export async function changeKeys(
   await mkdir(data, { recursive: true });
   const file = await createAlone(draft);
   try {
+    await giveToOwner(file, data);
     await file.writeFile(`${JSON.stringify({ keys: change(readKeys(data)) }, null, 2)}\n`);
     await file.sync();
     await rename(draft, path);
@@ -53,6 +54,12 @@ export async function changeKeys(
     await file.close();
   }
   await fsync(data);
+}
+
+/** Under `sudo` the file would be root's, and the pipeline, unable to read it, would refuse every key. */
+async function giveToOwner(file: FileHandle, folder: string): Promise<void> {
+  const { uid, gid } = await stat(folder);
+  if (process.geteuid?.() === 0 && uid !== 0) await file.chown(uid, gid);
 }
 
 async function createAlone(path: string): Promise<FileHandle> {

@@ -48,6 +48,7 @@ export async function playTab(run: Run, client: Client): Promise<void> {
   const { options, screen, signal } = run;
   const { cycles, episodes, seed } = options;
   const shuffled = options.scenario === 'tab-shuffled';
+  if (options.url) await checkOperable(client);
   await checkUnused(client, episodes);
   screen.say(
     `The pipeline is at ${client.url}. Its users are simulated: they type source files,`,
@@ -108,6 +109,11 @@ async function liveArtifact(
      FROM checkpoint_events WHERE type = 'checkpoint_published' AND checkpoint = '${live}'`,
   );
   return artifact;
+}
+
+/** The demo ends with an operator's act. A dry run of one finds a weaker key before the policy is used. */
+async function checkOperable(client: Client): Promise<void> {
+  await client.exclude(POLICY, { since: 0, until: 1, reason: 'a trial', dry_run: true });
 }
 
 /** Simulated rewards must never mix with real ones, and the users must know what fills a batch. */
