@@ -1,4 +1,4 @@
-import { existsSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it, jest } from '@jest/globals';
 import { parseEvent } from '../libs/events/input.js';
@@ -245,6 +245,24 @@ describe('forget', () => {
     expect(third.episodes).toBe(2);
     expect(await tablesWith(pipeline.warehouse, CORP)).toEqual([]);
     await eventually(() => expect(existsSync(stored(second.uri))).toBe(false));
+  });
+
+  onRequest('forgets again in a warehouse that is restored from before', async () => {
+    const { data } = pipeline;
+    const [engine, backup] = [join(data, 'warehouse'), join(data, 'backup')];
+    await pipeline.client.send(conversation('restored', { user_id: 'restored' }));
+    await pipeline.client.settle();
+    await pipeline.stop();
+    cpSync(engine, backup, { recursive: true, verbatimSymlinks: true });
+    pipeline = await runSealing({ data });
+    expect((await pipeline.client.forget({ user_id: 'restored' })).matched).toBe(true);
+    await pipeline.stop();
+    rmSync(engine, { recursive: true });
+    renameSync(backup, engine);
+    pipeline = await runSealing({ data });
+    await eventually(async () =>
+      expect(await tablesWith(pipeline.warehouse, 'restored')).toEqual([]),
+    );
   });
 
   onRequest('works on a stopped folder, and warns when nothing matched', async () => {

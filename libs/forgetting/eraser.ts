@@ -15,6 +15,8 @@ import { tombstonesOf, type Forgetting } from './tombstones.js';
 /** Forgettings that wait together share their mutations. */
 const MOST_AT_ONCE = 500;
 const HASHES_PER_TOMBSTONE = 10_000;
+/** A gateway knows a broker's clock only roughly, so the time of its tombstone counts too. */
+const CLOCK_SKEW_MS = 10_000;
 const POLL_MS = 5000;
 /** A try scans the warehouse, so one that failed is not repeated at once. */
 const LOOK_AGAIN_MS = 60_000;
@@ -72,28 +74,31 @@ export class Eraser {
     await noteErasure(await warehouse.client(), forgettings, { done: true, failure: '' });
   }
 
-  /** Appends what goes with the subject, as far as no tombstone says so yet. */
+  /** Appends what goes with the subject, as far as no tombstone in this warehouse says so yet. */
   private async list(forgetting: Forgetting, signal: AbortSignal): Promise<void> {
     const { subject, requested_at, reason } = forgetting;
-    const tombstones = tombstonesOf(this.log);
     const client = await this.warehouse.client();
-    // A gateway knows a broker's clock only roughly.
-    const [first] = await select<{ time: number }>(
+    const [copied] = await select<{ time: number; tombstones: number; listed: string[] }>(
       client,
-      `SELECT toUnixTimestamp64Milli(min(log_time)) AS time FROM raw_tombstones
+      `SELECT toUnixTimestamp64Milli(min(log_time)) AS time, uniqExact(log_offset) AS tombstones,
+         groupArrayArray(hashes) AS listed
+       FROM raw_tombstones
        WHERE subject = {subject:String} AND requested_at = fromUnixTimestamp64Milli({requested_at:Int64})`,
       { subject, requested_at },
     );
-    const found = await survey(client, subject, Math.max(requested_at, first!.time));
+    const { time, tombstones, listed } = copied!;
+    const until = Math.min(Math.max(time, requested_at), requested_at + CLOCK_SKEW_MS);
+    const found = await survey(client, subject, until);
+    const known = new Set(listed);
     const hashes = [
       ...found.conversations,
       ...found.conventions.map((id) => hashOf('convention', id)),
       ...found.reward_models.map((policy) => hashOf('taste', policy)),
-    ].filter((hash) => !tombstones.lists(hash, requested_at));
+    ].filter((hash) => !known.has(hash));
     const batches = found.batches.filter(({ batch_id }) =>
-      forgetting.batches.every((known) => known.batch_id !== batch_id),
+      forgetting.batches.every((one) => one.batch_id !== batch_id),
     );
-    if (forgetting.at > requested_at && hashes.length + batches.length === 0) return;
+    if (tombstones > 1 && hashes.length + batches.length === 0) return;
 
     const began = Math.max(Math.ceil(this.log.now()), forgetting.at + 1);
     const length = Math.max(1, Math.ceil(hashes.length / HASHES_PER_TOMBSTONE));
@@ -102,7 +107,7 @@ export class Eraser {
       hashes: hashes.slice(nth * HASHES_PER_TOMBSTONE, (nth + 1) * HASHES_PER_TOMBSTONE),
       batches: nth === 0 ? batches : [],
     }));
-    await tombstones.append(parts, signal);
+    await tombstonesOf(this.log).append(parts, signal);
   }
 
   /** Fails those of the batches that still wait for their trainer, as `exclude` does. */

@@ -52,11 +52,6 @@ export class Tombstones {
     return this.follower.catchUp(wait);
   }
 
-  /** Whether a tombstone of that time or later names the hash. */
-  lists(hash: string, time = 0): boolean {
-    return (this.listed.get(hash) ?? -1) >= time;
-  }
-
   hasConversation(id: string | undefined): boolean {
     return this.count > 0 && id !== undefined && this.lists(hashOf('conversation', id));
   }
@@ -101,6 +96,11 @@ export class Tombstones {
       signal?.throwIfAborted();
       await this.catchUp({ waitMs: READ_BACK_MS, signal });
     }
+  }
+
+  /** Whether a tombstone of that time or later names the hash. */
+  private lists(hash: string, time = 0): boolean {
+    return (this.listed.get(hash) ?? -1) >= time;
   }
 
   private forgettingOf({ subject, requested_at }: Tombstone): Forgetting | undefined {
