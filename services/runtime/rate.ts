@@ -8,9 +8,9 @@ import { keyOf } from './guard.js';
 export function limitRate(fastify: FastifyInstance, { requests_per_second }: LimitSettings): void {
   const limit = new RateLimit(requests_per_second);
   fastify.addHook('onRequest', (request, _reply, done) => {
-    if ((request.routeOptions.config as { access?: Rule }).access?.open) return done();
+    const { access } = request.routeOptions.config as { access?: Rule };
     const key = keyOf(request);
     const caller = key ? `the key ${key.name}` : `the address ${request.ip}`;
-    done(limit.refusalOf(caller, performance.now()));
+    done(access?.open ? undefined : limit.refusalOf(caller, performance.now()));
   });
 }
