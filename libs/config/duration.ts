@@ -5,7 +5,7 @@ import { UNITS } from '../text/durations.js';
 export { formatDuration } from '../text/durations.js';
 
 const UNIT = 'ms|(?:millisecond|second|sec|minute|min|hour|hr|day|week)s?|[smhdw]';
-const PART = new RegExp(`(\\d{1,12}(?:\\.\\d+)?)\\s?(${UNIT})`, 'gi');
+const PART = new RegExp(`(\\d{1,9}(?:\\.\\d+)?)\\s?(${UNIT})`, 'gi');
 const DURATION = new RegExp(`^\\s*(?:${PART.source}\\s*)+$`, 'i');
 const EXPECTED = 'must be a duration with a unit, such as 500ms, 30s, 30m, 24h or 7d';
 const LONGEST_MS = 3650 * 864e5;

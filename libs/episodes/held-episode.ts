@@ -15,9 +15,6 @@ interface Packed {
   earlier: Packed | null;
 }
 
-/** A larger observation, such as one of many attributes, is packed however few episodes are open. */
-const MOST_UNPACKED_BYTES = 16 * 1024;
-
 /** An open episode. Among many, its observations stay packed until it closes. */
 export class HeldEpisode {
   readonly conversationId: string;
@@ -63,8 +60,7 @@ export class HeldEpisode {
     if (observation.type === 'observed_inference') this.lastInferenceAt = time;
     this.events++;
     this.isConfidential ||= isConfidential(observation);
-    const packs = this.packs || bytes.length > MOST_UNPACKED_BYTES;
-    const content = packs ? bytes.toString('latin1') : observation;
+    const content = this.packs ? bytes.toString('latin1') : observation;
     this.newest = { content, time, order, earlier: this.newest };
   }
 

@@ -10,5 +10,7 @@ export const UNITS: Record<string, number> = {
 /** The shortest spelling that `duration` reads back exactly. */
 export function formatDuration(ms: number): string {
   const unit = ['d', 'h', 'm', 's'].find((name) => ms % UNITS[name]! === 0) ?? 'ms';
+  // An amount has at most nine digits.
+  if (unit === 'ms' && ms >= 1e9) return `${formatDuration(ms - (ms % 1000))}${ms % 1000}ms`;
   return `${ms / UNITS[unit]!}${unit}`;
 }
