@@ -28,7 +28,10 @@ export class Sender {
   /** Sends until the pipeline is killed. */
   async run(client: Client, isKilled: () => boolean): Promise<void> {
     try {
-      for (; !isKilled(); await sleep(PAUSE_MS)) await this.send(client, EPISODES_A_REQUEST);
+      while (!isKilled()) {
+        await this.send(client, EPISODES_A_REQUEST);
+        await sleep(PAUSE_MS);
+      }
     } catch (error) {
       if (!isKilled()) throw error;
       this.unanswered++;

@@ -43,7 +43,9 @@ export class Traffic {
       [0.2, () => Promise.all([this.client.status(), this.client.offsets('warehouse')])],
     ];
     const runs = rates.map(([perSecond, call]) =>
-      paced({ count: seconds * perSecond, perSecond }, async () => void (await call())),
+      paced({ count: seconds * perSecond, perSecond }, async () => {
+        await call();
+      }),
     );
     await Promise.all(runs).finally(() => this.client.close());
   }
