@@ -7,8 +7,9 @@ import { MEMORIES } from '../libs/forgetting/memories.js';
 import type { Forgotten } from '../libs/forgetting/request.js';
 import { BY_CONVERSATION } from '../libs/forgetting/tables.js';
 import { tombstonesOf } from '../libs/forgetting/tombstones.js';
+import { evaluated } from '../libs/gate/verdict.js';
 import { toMessage } from '../libs/log/topics.js';
-import type { BatchSealed } from '../libs/records/types.js';
+import type { BatchSealed, TrainingHalted } from '../libs/records/types.js';
 import { EXPIRING } from '../libs/retention/expire.js';
 import { PendingRows } from '../libs/warehouse/pending-rows.js';
 import { rebuild } from '../libs/warehouse/rebuild.js';
@@ -37,6 +38,11 @@ const anas = [
   ...conversation(`${ANA}-tab`, { user_id }),
   ...conversation(`${ANA}-agent`, { user_id }, 'default'),
 ];
+const alarm = { verdict: 'fail', reason: 'see "examples":[' } as const;
+const examples = [`${ANA}-tab-chat`, 'kept/"é'].map((id) => ({
+  conversation_id: id,
+  episode_id: id,
+}));
 const LEDGER = `SELECT status, excluded_reason, sum(episodes) AS episodes FROM ledger
   GROUP BY ALL ORDER BY status, excluded_reason`;
 
@@ -66,6 +72,11 @@ beforeAll(async () => {
     { topic: 'usage', key: `${ANA}-tab-chat`, value: Buffer.from('unreadable') },
     { topic: 'usage', key: null, value: Buffer.from(JSON.stringify({ user_id })) },
     { topic: 'usage', key: null, value: Buffer.from(JSON.stringify({ user_id: BOB })) },
+    toMessage(evaluated({ policy, checkpoint: 'base' }, 'monitors', { ...alarm, examples })),
+    toMessage({
+      ...{ type: 'training_halted', policy: 'other', checkpoint: 'base' },
+      ...{ reason: '', examples },
+    } as TrainingHalted),
     toMessage({
       ...{ type: 'hint', policy, batch_id, arrived_until, conversation_id: `${ANA}-tab-chat` },
       ...{ episode_id: 'e', inference_id: 'i', text: ANA, sources: [], signal_ids: [] },
@@ -114,7 +125,7 @@ describe('forget', () => {
   it('changes nothing in a dry run', async () => {
     expect(await pipeline.client.forget({ user_id, dry_run: true })).toMatchObject(found);
     expect(await tablesWith(pipeline.warehouse, ANA)).toEqual(
-      [...BY_CONVERSATION, 'raw_dead_letters'].sort(),
+      [...BY_CONVERSATION, 'raw_checkpoint_events', 'raw_dead_letters'].sort(),
     );
     expect(await pipeline.query('SELECT * FROM raw_tombstones')).toEqual([]);
     expect(filesWith(join(pipeline.data, 'warehouse'), ANA)).not.toEqual([]);
@@ -136,7 +147,15 @@ describe('forget', () => {
     const onDisk = await eventually(() => filesWith(join(pipeline.data, 'warehouse'), ANA));
     expect(onDisk).toEqual([]);
     const kept = await pipeline.log.read('checkpoints', 0, 0);
-    expect(kept.filter(({ value }) => value.includes(ANA))).toEqual([]);
+    expect(kept.filter(({ value }) => value.includes(user_id))).toEqual([]);
+    const citing = await pipeline.query(
+      `SELECT body FROM checkpoint_events WHERE type = 'training_halted' OR reason LIKE 'see %'`,
+    );
+    const left = { examples: examples.slice(1) };
+    expect(citing.map(({ body }) => JSON.parse(body as string) as object)).toMatchObject([
+      { ...alarm, ...left },
+      left,
+    ]);
   });
 
   it("leaves the others' rows, and totals that add up", async () => {
@@ -157,7 +176,7 @@ describe('forget', () => {
       410,
       expect.stringContaining('forgotten'),
     ]);
-    expect(await get('/v1/checkpoints')).not.toContain('tombstone');
+    expect(await get('/v1/checkpoints')).not.toMatch(new RegExp(`tombstone|${ANA}`));
     const rewards = await get('/v1/rewards?include=tokens');
     expect([rewards.includes(ANA), rewards.includes(BOB)]).toEqual([false, true]);
   });

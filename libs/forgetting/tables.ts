@@ -2,6 +2,7 @@
 import type { Deleter } from '../warehouse/deleting.js';
 import { literal } from '../warehouse/literal.js';
 import { unsettle } from '../warehouse/unsettling.js';
+import { eraseExamples } from './examples.js';
 import { hashSql } from './hashes.js';
 import { findMemories, MEMORIES, ORIGIN, type MemoryTable } from './memories.js';
 import type { Tombstones } from './tombstones.js';
@@ -46,5 +47,6 @@ export async function eraseRows(
     const keys = await findMemories(deleter.client, table, (...row) => tombstones.covers(...row));
     await deleter.deleteKeys(table, ORIGIN, keys);
   }
+  await eraseExamples(deleter, tombstones);
   await unsettle(deleter);
 }

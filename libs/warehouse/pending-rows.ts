@@ -1,6 +1,7 @@
 import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { ClickHouseError, type ClickHouseClient } from '@clickhouse/client';
+import { withoutForgottenExamples } from '../forgetting/examples.js';
 import type { Tombstones } from '../forgetting/tombstones.js';
 import type { Entry } from '../log/log.js';
 import { deadLetter, readOrDeadLetter } from '../log/topics.js';
@@ -54,7 +55,7 @@ export class PendingRows {
         continue;
       }
       if (tombstones.covers(record, entry.time)) continue;
-      const destination = destinationOf(record);
+      const destination = destinationOf(withoutForgottenExamples(record, tombstones));
       if (Array.isArray(destination)) this.putJson(entry, ...destination);
       else if (destination) this.put(destination, { entry: storable(entry, record) });
     }

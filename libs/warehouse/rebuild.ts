@@ -17,10 +17,12 @@ export async function rebuild(
   warehouse: Warehouse,
   onProgress: (topic: Topic, copied: number) => void,
 ): Promise<number> {
+  const tombstones = tombstonesOf(log);
+  await tombstones.catchUp();
   let copied = 0;
   for (const topic of ALL_TOPICS) {
     for (const { partition, start, end } of await log.extents(topic)) {
-      const rows = new PendingRows(topic, tombstonesOf(log));
+      const rows = new PendingRows(topic, tombstones);
       for (let offset = start; offset < end;) {
         const entries = await log.read(topic, partition, offset);
         rows.add(entries);

@@ -9,6 +9,7 @@ import {
 import type { FastifyReply } from 'fastify';
 import { seesPolicy } from '../../libs/access/scope.js';
 import { describeError } from '../../libs/errors/errors.js';
+import { withoutForgottenExamples } from '../../libs/forgetting/examples.js';
 import { tombstonesOf } from '../../libs/forgetting/tombstones.js';
 import type { Log } from '../../libs/log/log.js';
 import { Policies } from '../../libs/scopes/policies.js';
@@ -48,9 +49,13 @@ export class StreamsController {
   @Get('checkpoints')
   @AllowScoped('emit', 'read', 'train')
   checkpoints(@Res() reply: FastifyReply): Promise<void> {
-    return this.answer('checkpoints', reply, (query, signal) =>
-      readPage(this.log, 'checkpoints', query, signal),
-    );
+    return this.answer('checkpoints', reply, async (query, signal) => {
+      const page = await readPage(this.log, 'checkpoints', query, signal);
+      const tombstones = tombstonesOf(this.log);
+      for (const item of page.items)
+        item.record = withoutForgottenExamples(item.record, tombstones);
+      return page;
+    });
   }
 
   private async answer(
