@@ -10,12 +10,22 @@ export interface Cohort {
   arrived_until: number;
 }
 
+const SINCE_ITS_START = 'log_time >= fromUnixTimestamp64Milli({arrived_from:Int64})';
+
+/** A reward is given once, so it cannot say that a late event was private or held a secret. */
+const CONFIDENTIAL_TOO_LATE = `
+  SELECT conversation_id, ifNull(episode_id, '') FROM raw_placements
+  WHERE outcome = 'late' AND ${SINCE_ITS_START} AND (conversation_id, id) IN (
+    SELECT conversation_id, id FROM raw_observations
+    WHERE (private OR secret OR untrainable IN ('private', 'secret')) AND ${SINCE_ITS_START})`;
+
 /** The query of a cohort's episodes. It takes a `Cohort` as its parameters. */
 export const COHORT_EPISODES = `
   SELECT * FROM episodes
   WHERE policy = {policy:String}
     AND checkpoint IN {checkpoints:Array(String)}
     AND excluded_reason IS NULL
+    AND (conversation_id, episode_id) NOT IN (${CONFIDENTIAL_TOO_LATE})
     AND arrived_at >= fromUnixTimestamp64Milli({arrived_from:Int64})
     AND arrived_at < fromUnixTimestamp64Milli({arrived_until:Int64})`;
 

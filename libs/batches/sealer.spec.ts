@@ -98,6 +98,23 @@ describe('a batch', () => {
     ]);
   });
 
+  it('leaves out an episode of which a late event was private or held a secret', async () => {
+    await open({ min_episodes: 2 });
+    await pipeline.send(
+      0,
+      ...['a', 'b', 'c', 'd', 'e'].flatMap((id) => completion(id, 'accepted')),
+    );
+    const thumbs = { name: 'thumbs', value: 1 };
+    await pipeline.send(
+      1,
+      signal('feedback', 'a', { ...thumbs, private: true, episode_id: null }),
+      signal('feedback', 'b', { ...thumbs, attributes: { 'onpolicy.secret': 'github' } }),
+      inference('c', { policy: 'tab', id: 'late', private: true }),
+      signal('feedback', 'd', thumbs),
+    );
+    expect(episodesOf(await sealAt(2))).toEqual(['d', 'e']);
+  });
+
   it('leaves the held-out episodes for the next, and waits for enough without them', async () => {
     await open({ min_episodes: 2 }, undefined, { held_out: 2 });
     for (const [time, id] of ['a', 'b', 'c'].entries()) {
