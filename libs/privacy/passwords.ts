@@ -6,18 +6,19 @@ const QUOTE = String.raw`\\{0,7}["'\x60]`;
 const BARE = String.raw`[^\s"'\x60\\]`;
 
 const NAME = [
-  'pass(?:word|wd|phrase)|[_.]pass|pwd',
+  'pass(?:word|wd|phrase)|pwd',
+  '[_.]pass(?<!(?:first|second|last|next|single|render|compute|forward|backward).pass)',
   'secret(?:_key_base)?|token',
   'key(?<=(?:api|access|secret|private|auth|account|encryption|signing|master)[_ -]?key)',
 ].join('|');
-const SIGN = String.raw`(?:${QUOTE}\]?)?[ \t]{0,40}(?:: ?str(?:ing)? ?=|:=|=>|=(?!=)|:(?!:))[ \t]{0,40}`;
+const SIGN = String.raw`(?:${QUOTE}\]?)?[ \t]{0,40}(?:: ?&?str(?:ing)? ?=|:=|=>|=(?!=)|:(?!:))[ \t]{0,40}`;
 const SPOKEN = String.raw` is:? | (?<=--[\w-]{3,30} )`;
 /** An unquoted value ends where the next member of a list, a query or a connection string begins. */
-const VALUE = String.raw`${QUOTE}([^"'\x60\\\n]{4,4096})|((?:(?!,|[&;][\w.]{1,40}=)${BARE}){4,4096})`;
+const VALUE = String.raw`[bru]?${QUOTE}([^"'\x60\\\n]{4,4096})|((?:(?!,|[&;][\w.]{1,40}=)${BARE}){4,4096})`;
 
 /** A variable, a template's blank, a path, an address, or something that was masked before. */
 const STAND_IN =
-  /^[$<{[(+~.\s]|^%(?:\w+%$|[s(])|^\*+[a-z_]+$|^\w+:\/\/|^\/\w+\/|[$#]\{|\{\{|\$\(|\*{3}|\.{3}|…|^x+$/i;
+  /^[$<{[(),+~.\s]|^%(?:\w+%$|[s(])|^\*+[a-z_]+$|^\w+:\/\/|^\/\w+\/|[$#]\{|\{\{|\$\(|\*{3}|\.{3}|…|^x+$/i;
 const BLANK_WORDS =
   /pass|pwd|secret|token|key|your|example|change|here|xxx|redacted|string|text|required|optional|hidden|none|null|true|false|undefined|empty|test|dummy|fake|foo|bar|value/i;
 const CODE = [
@@ -26,7 +27,8 @@ const CODE = [
   /^[A-Za-z_$][\w$]*(?:(?:[?!]?\.|::|->)[A-Za-z_$#][\w$]*)+!?$/,
   // Names with a number in them: base64Token, password2, K8S_SECRET_NAME.
   /^[A-Za-z][a-z]*(?:8|16|32|64|256|512)(?:[A-Z][a-z]+)+$/,
-  /^(?:pass(?:word)?|pwd|secret|token|_\w+)\d$/,
+  /^(?:pass|pwd|secret|_\w+)\d$/,
+  /^(?:[a-z]+\d?_)*(?:password|token|key)(?:\d|_v\d)?$/,
   /^[A-Z][A-Z\d]{0,11}(?:_[A-Z]{2,12}){2,}$/,
   /^0x[\dA-Fa-f]{1,8}$/,
 ];
@@ -40,6 +42,9 @@ const looksRandom = (value: string, least: number): boolean =>
   value.length >= least &&
   /^[\w+/=.~:%|!?@#^*-]+$/.test(value) &&
   (isMixed(value) || isScrambled(value));
+/** Base64 may begin as a sum or a path does. */
+const isStandIn = (value: string): boolean =>
+  STAND_IN.test(value) && !(/^[A-Za-z\d+/=]{32,}$/.test(value) && isScrambled(value));
 
 /** Without a digit, it must be neither a label, a constant's name nor a blank. */
 function looksChosen(value: string): boolean {
@@ -49,18 +54,26 @@ function looksChosen(value: string): boolean {
   return /^[!-~]{6,}$/.test(value) && !isLabel && !BLANK_WORDS.test(value);
 }
 
+/** As in `isHidden ? "password" : "text"`. */
+const IN_CHOICE = new RegExp(String.raw`\? ${QUOTE}$`);
+/** In a file of settings, a query or a connection string even a plain word is a value. */
+const IN_SETTINGS = /(?:(?:^|\n|\\n)[\w.]{0,30}|[?&;])$/;
+
 const assignment: Rule = {
   kind: 'password',
   pattern: new RegExp(`(${NAME})(${SIGN}|${SPOKEN})(?:${VALUE})`, 'gi'),
-  secretOf([, name, sign, quoted, bare]) {
+  secretOf({ 1: name, 2: sign, 3: quoted, 4: bare, index, input }) {
+    const before = input.slice(Math.max(0, index - 40), index);
+    if (IN_CHOICE.test(before)) return null;
     const value = quoted ?? bare!.replace(/[;.)\]}]{1,8}$/, '');
-    if (STAND_IN.test(value) || (!quoted && isCode(value))) return null;
-    if (!/pass|pwd/i.test(name!))
-      return looksRandom(value, /token/i.test(name!) ? 16 : 8) ? value : null;
-    // In an env file even a plain word is a value, and no name has such signs in it.
-    const isLiteral =
-      quoted ??
-      ((sign === '=' && /^PASS[A-Z]+$/.test(name!)) || /^\w+[#%^@][\w!#%^@*]+$/.test(value));
+    if (isStandIn(value) || (!quoted && isCode(value))) return null;
+    if (!/pass|pwd/i.test(name!)) {
+      // A framework draws its own key from every sign there is.
+      const isDrawn = quoted && /^[!-~]{32,}$/.test(value) && isMixed(value);
+      return isDrawn || looksRandom(value, /token/i.test(name!) ? 16 : 8) ? value : null;
+    }
+    const isSetting = sign === '=' && (/^_?P[A-Z]+$/.test(name!) || IN_SETTINGS.test(before));
+    const isLiteral = quoted ?? (isSetting || /^\w+[#%^@][\w!#%^@*]+$/.test(value));
     const isSecret = isLiteral
       ? looksChosen(value)
       : /^[\w!-'*-/=?@^~]{6,}$/.test(value) && isMixed(value);
@@ -68,25 +81,51 @@ const assignment: Rule = {
   },
 };
 
+/** A variable of any other name that speaks of a key: `STRIPE_KEY`, or `API_TOKEN_PROD`. */
+const inEnvironment: Rule = {
+  kind: 'password',
+  pattern: new RegExp(
+    String.raw`(?:KEY(?<!(?:PUBLIC|CACHE|IDEMPOTENCY)_KEY)|TOKEN|SECRET|PASS)[A-Z\d_]{0,24}` +
+      String.raw`(?<!_(?:ID|NAME|FILE|PATH|DIR|UR[IL]|ARN|HASH|SHA\d{0,3}))=(?:${QUOTE})?((?:base64:)?[\w+/=-]{20,4096})`,
+    'g',
+  ),
+  secretOf: ([, value]) =>
+    !isStandIn(value!) && (isScrambled(value!) || /[a-z\d]{20}/i.test(value!)) && isMixed(value!)
+      ? value!
+      : null,
+};
+
 const inUrl: Rule = {
   kind: 'password',
-  pattern: /:\/\/[^\s:/@"'\\]{0,128}:([^\s/"'\\]{1,256})@(?=[\w[])/g,
+  pattern: /:\/\/[^\s:/@"'\\]{0,128}:(?!\d{2,5}\?\w+=)([^\s/"'\\]{1,256})@(?=[\w[])/g,
   secretOf: ([, value]) => (isGiven(value!) ? value! : null),
 };
 
-const forCurl: Rule = {
+/** What stands before the password in commands, SQL, PHP, and a container's variables. */
+const OPENINGS = [
+  String.raw`curl [^\n]{0,120}?(?:-u|--user) (?:${QUOTE})?[\w.@-]{1,64}:`,
+  String.raw`mysql(?:dump|admin)? (?:[^\n]{0,120}? )?-u ?[\w.-]{1,64} -p(?:${QUOTE})?`,
+  String.raw`(?:IDENTIFIED BY|(?:WITH|LOGIN|ENCRYPTED) PASSWORD) ${QUOTE}`,
+  String.raw`define\( ?${QUOTE}\w{0,40}PASSWORD${QUOTE}, ?${QUOTE}`,
+  String.raw`name: \w{0,40}(?:PASSWORD|SECRET|TOKEN|API_KEY)(?:\s|\\{1,4}[rn]){1,40}value: (?:${QUOTE})?`,
+];
+
+const afterOpening: Rule = {
   kind: 'password',
-  pattern: new RegExp(
-    String.raw`curl [^\n]{0,120}?(?:-u|--user) (?:${QUOTE})?[\w.@-]{1,64}:(${BARE}{1,256})`,
-    'g',
-  ),
+  pattern: new RegExp(`(?:${OPENINGS.join('|')})(${BARE}{1,256})`, 'g'),
+  secretOf: ([, value]) => (isGiven(value!) ? value! : null),
+};
+
+const inXml: Rule = {
+  kind: 'password',
+  pattern: /<password>([^\s<]{4,256})<\/password>/gi,
   secretOf: ([, value]) => (isGiven(value!) ? value! : null),
 };
 
 /** Here nothing but a password can stand, so only the usual blanks are passed over. */
 function isGiven(value: string): boolean {
   const isBlank = /^(?:(?:my|your)[_-]?)?(?:pass(?:word|wd)?|pwd?|secret|token)\]?$/i.test(value);
-  return !isBlank && !STAND_IN.test(value);
+  return !isBlank && !isStandIn(value);
 }
 
 const header: Rule = {
@@ -102,4 +141,4 @@ const header: Rule = {
   },
 };
 
-export const PASSWORD_RULES = [assignment, inUrl, forCurl, header];
+export const PASSWORD_RULES = [assignment, inEnvironment, inUrl, afterOpening, inXml, header];

@@ -28,10 +28,35 @@ describe('SecretFinder', () => {
     ['passphrase: "four plain short words"', 'passphrase: "[REDACTED************]"'],
     ['redis://:p@ss1@cache:6379', 'redis://:*****@cache:6379'],
     ['login?password=abc123&next=home', 'login?password=******&next=home'],
+    ['token = login(password="hunter2")', 'token = login(password="*******")'],
+    ['run DB_PASS=swordfish', 'run DB_PASS=*********'],
+    ['db.password=swordfish', 'db.password=*********'],
+    ['Server=db;Password=swordfish;', 'Server=db;Password=*********;'],
   ])('masks the value alone in %s', (text, left) => expect(finder.redact(text)).toBe(left));
 
   it.each([
+    'STRIPE_KEY=?',
+    '${MODEL:-sk-?}',
+    'APP_KEY=base64:?==',
+    'DB_PASSWORD_PROD="?"',
+    'aws_secret_access_key=+?',
+    "SECRET_KEY = 'a$k(&?)'",
+    'password = b"?"',
+    'const API_KEY: &str = "?";',
+    '<password>?</password>',
+    'mysql -h db -u root -p? shop',
+    "CREATE USER app IDENTIFIED BY '?';",
+    "ALTER USER app WITH PASSWORD '?';",
+    "define('DB_PASSWORD', '?');",
+    '- name: DB_PASSWORD\n  value: ?',
+  ])('masks the secret in %s', (place) => {
+    for (const spelt of spellings(place.replace('?', 'k3YZ'.repeat(4) + 'aBC1'.repeat(4))))
+      expect(finder.redact(spelt)).not.toMatch(/k3Y|aBC/);
+  });
+
+  it.each([
     'password = getpass()',
+    'connect(\n    password=credential,\n)',
     'password = os.environ["DB_PASSWORD"]',
     'password: string; secret: Uint8Array',
     'connect(password=args.password2, token=base64EncodedToken)',
@@ -44,6 +69,13 @@ describe('SecretFinder', () => {
     'headers: { Authorization: `Bearer ${token}` }, Authorization: Bearer YOUR_API_KEY',
     'postgres://user:password@localhost:5432/db, http://localhost:8080/@scope/name',
     'the task-0123456789abcdefghijklmnop of commit 616e19f0616e19f0616e19f0616e19f0616e19f0',
+    'topk_indices_of_each_token = work_test_configurationfile',
+    'connect(password=ec2_password, api_key=s3_api_key, token=oauth2_access_token)',
+    'getpass("Password: ").encode("utf8")',
+    'type={isHidden ? "password" : "search"}',
+    'render_pass = "shadows"; first_pass = result2',
+    'https://example.com:8080?email=ann@example.com',
+    'KEY_ID=616e19f0616e19f0616e19f0 CACHE_KEY=616e19f0616e19f0616e19f0 KEY=v2-linux-node-modules',
     'pem.startsWith("-----BEGIN RSA PRIVATE KEY-----")',
   ])('leaves %s', (text) => expect(finder.find(text)).toEqual([]));
 
@@ -63,9 +95,24 @@ describe('SecretFinder', () => {
     );
   });
 
+  it('masks a long private key on both sides of a cut, and its end alone', () => {
+    const line = 'k3Y+'.repeat(16);
+    const [begin, end] = ['BEGIN', 'END'].map((mark) => `-----${mark} PRIVATE KEY-----`);
+    const half = `${line}\n`.repeat(20);
+    const [found] = finder.findAcross(`${begin}\n${half}`, half + end!);
+    expect(found).toMatchObject({ kind: 'private_key', end: half.length + end!.length });
+    for (const spelt of spellings(`[…]\n${half}${end}`))
+      expect(finder.redact(spelt)).not.toContain('k3Y');
+  });
+
   it('takes patterns of your own', () => {
     const own = new SecretFinder([String.raw`ACME-\d{4}`, String.raw`pin (?<secret>\d+)`]);
     expect(own.redact('ACME-1234, pin 42')).toBe('*********, pin **');
+    const aside = new SecretFinder([
+      String.raw`(?<secret>\d+) of 42`,
+      String.raw`id (?=(?<secret>\d+))`,
+    ]);
+    expect(aside.redact('42 of 42, id 1234')).toBe('** of 42, id ****');
     const load = (pattern: string) => () =>
       loadConfig({ flags: { privacy: { secret_patterns: [pattern] } } });
     expect(load('(')).toThrow(/privacy\.secret_patterns.*Unterminated group/);
@@ -73,11 +120,18 @@ describe('SecretFinder', () => {
   });
 
   // A search that starts over at each repeat would take hours, and meet the test's timeout.
-  it.each(['eyJ', '-eyJ', 'pwd=', 'token ', '://a:', 'curl ', '\\', '-----BEGIN PRIVATE KEY-----'])(
-    'gets through a megabyte of %s',
-    (piece) => {
-      const text = piece.repeat(2 ** 20 / piece.length);
-      expect(finder.redact(text)).toHaveLength(text.length);
-    },
-  );
+  it.each([
+    'eyJ',
+    '-eyJ',
+    'KEY=',
+    'pwd=',
+    'token ',
+    '://a:',
+    'curl ',
+    '\\',
+    '-----BEGIN PRIVATE KEY-----',
+  ])('gets through a megabyte of %s', (piece) => {
+    const text = piece.repeat(2 ** 20 / piece.length);
+    expect(finder.redact(text)).toHaveLength(text.length);
+  });
 });

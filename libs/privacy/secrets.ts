@@ -26,10 +26,22 @@ const privateKey: Rule = {
     /-----BEGIN [A-Z\d ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:[^]{0,120}?[A-Za-z\d+/=]{24,8192}){1,400}(?:[^]{0,120}?-----END [A-Z\d ]{1,40}-----)?/g,
 };
 
-const BUILT_IN = [tokens, privateKey, ...PASSWORD_RULES];
+/** Its beginning may be cut off instead, as it is when a long text loses its middle. */
+const endOfPrivateKey: Rule = {
+  kind: 'private_key',
+  pattern:
+    /-----END [A-Z\d ]{0,20}PRIVATE KEY(?<=([A-Za-z\d+/=\r\n\\]{64,8192})-----END [A-Z\d ]{11,31})/g,
+  secretOf: ([, body]) => body!,
+};
+
+const BUILT_IN = [tokens, privateKey, endOfPrivateKey, ...PASSWORD_RULES];
 
 /** How far on either side of a cut a secret, with the name that gives it away, is looked for. */
 const SEAM = 512;
+/** The same, where a block such as a private key has begun. */
+const BLOCK_SEAM = 8192;
+/** How much of a match that was no secret is searched again. All of it could take quadratic time. */
+const RETRIED = 256;
 
 /** Finds keys and passwords in text. */
 export class SecretFinder {
@@ -39,7 +51,7 @@ export class SecretFinder {
   constructor(patterns: readonly string[] = []) {
     const own = patterns.map((source): Rule => ({
       kind: 'custom',
-      pattern: new RegExp(source, 'g'),
+      pattern: new RegExp(source, 'dg'),
       secretOf: (match) => match.groups?.secret ?? match[0],
     }));
     this.rules = [...BUILT_IN, ...own];
@@ -54,8 +66,12 @@ export class SecretFinder {
       for (let match; (match = pattern.exec(text));) {
         if (match[0] === '') pattern.lastIndex++;
         const secret = rule.secretOf ? rule.secretOf(match) : match[0];
+        const matchEnd = match.index + match[0].length;
+        // What was passed over may hold one, as in `token = login(password="...")`.
+        if (secret === null) pattern.lastIndex = Math.max(match.index + 1, matchEnd - RETRIED);
         if (!secret || MASKED.test(secret)) continue;
-        const start = match.index + Math.max(0, match[0].lastIndexOf(secret));
+        const start =
+          match.indices?.groups?.secret?.[0] ?? text.lastIndexOf(secret, matchEnd - secret.length);
         const end = start + secret.length;
         found.push({ kind: typeof kind === 'string' ? kind : kind(secret), start, end });
       }
@@ -65,8 +81,9 @@ export class SecretFinder {
 
   /** Those near the place where one text goes on in another. They are counted from that place. */
   findAcross(first: string, second: string): Secret[] {
-    const tail = first.slice(-SEAM);
-    return this.find(tail + second.slice(0, SEAM))
+    const reach = first.includes('-----BEGIN ', first.length - BLOCK_SEAM) ? BLOCK_SEAM : SEAM;
+    const tail = first.slice(-reach);
+    return this.find(tail + second.slice(0, reach))
       .map(({ kind, start, end }) => ({ kind, start: start - tail.length, end: end - tail.length }))
       .filter(({ end }) => end > 0);
   }

@@ -1,16 +1,16 @@
 // Each repeat is bounded, and what can fail after a long run starts only where a word does. So no
 // text takes more than a few steps a character.
 
-/** For a prefix that other words may end in. In JSON, a line begins after the letter of `\n`. */
+/** For a prefix that other words may end in. In JSON, a line begins after the letter of `\n`, and a shell's default after `:-`. */
 const word = (prefix: string): string =>
-  String.raw`${prefix}(?<=(?:^|[^\w-]|\\[nrt]|%[\dA-F]{2})${prefix})`;
+  String.raw`${prefix}(?<=(?:^|[^\w-]|:-|\\[nrt]|%[\dA-F]{2})${prefix})`;
 
 const ALNUM = '[A-Za-z0-9]';
 const URL_SAFE = String.raw`[\w-]`;
 
 /** Keys that can be told by their shape alone, as regular expressions. */
 export const TOKEN_FORMATS: Record<string, string[]> = {
-  onpolicy: [`opk_${URL_SAFE}{20,200}`],
+  onpolicy: [`${word('opk_')}${URL_SAFE}{20,200}`],
   anthropic: [`sk-ant-${URL_SAFE}{20,300}`],
   openai: [`${word('sk-')}(?:(?:proj|svcacct|admin|or|live)-${URL_SAFE}{20,300}|${ALNUM}{20,300})`],
   hugging_face: [`${word('hf_')}${ALNUM}{30,60}`],
@@ -30,7 +30,7 @@ export const TOKEN_FORMATS: Record<string, string[]> = {
     String.raw`(?:xox[abeprs]|xapp)-\d[A-Za-z0-9-]{10,250}`,
     String.raw`hooks\.slack\.com/(?:services|workflows)/T[\w/]{24,100}`,
   ],
-  stripe: [`[sr]k_(?:live|test)_${ALNUM}{16,250}`, `whsec_${ALNUM}{24,100}`],
+  stripe: [`${word('[sr]k_')}(?:live|test)_${ALNUM}{16,250}`, `whsec_${ALNUM}{24,100}`],
   sendgrid: [String.raw`SG\.${URL_SAFE}{22}\.${URL_SAFE}{43}`],
   shopify: [String.raw`shp(?:at|ca|pa|ss)_[\da-f]{32}`],
   digitalocean: [String.raw`do[opr]_v1_[\da-f]{64}`],
