@@ -1,3 +1,7 @@
+// In characters. JSON may take six bytes for one, which keeps an imported event within about 120 kB.
+export const MESSAGE_LIMIT = 16_000;
+export const DETAIL_LIMIT = 4000;
+
 export const CUT = '\n[…]\n';
 
 /** Half of a surrogate pair, which UTF-8 cannot hold. */

@@ -1,10 +1,7 @@
 import type { EventInput } from '../events/input.js';
-import { clip } from '../importers/clip.js';
+import { clip, DETAIL_LIMIT, MESSAGE_LIMIT } from '../importers/clip.js';
 import type { Message } from './messages.js';
 import { digest, link, type Place } from './place.js';
-
-export const MESSAGE_LIMIT = 16_000;
-export const DETAIL_LIMIT = 4000;
 
 /** A reply of this length is taken to be the only one like it in its conversation. */
 const DISTINCT_LENGTH = 200;

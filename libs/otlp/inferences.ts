@@ -1,7 +1,7 @@
 import type { EventInput } from '../events/input.js';
-import { clip } from '../importers/clip.js';
+import { clip, MESSAGE_LIMIT } from '../importers/clip.js';
 import type { Inference, Sampling } from '../records/types.js';
-import { followUpEvents, MESSAGE_LIMIT } from './follow-ups.js';
+import { followUpEvents } from './follow-ups.js';
 import { inputOf, outputOf, type Message } from './messages.js';
 import { isCopilotChat, link, settingOf, type Place } from './place.js';
 import { promptOf } from './prompt.js';

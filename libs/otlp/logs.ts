@@ -1,7 +1,6 @@
 import type { EventInput } from '../events/input.js';
-import { clip } from '../importers/clip.js';
+import { clip, DETAIL_LIMIT } from '../importers/clip.js';
 import { copilotEvents, isCopilotSignal } from './copilot.js';
-import { DETAIL_LIMIT } from './follow-ups.js';
 import { conversationEvents } from './inferences.js';
 import { digest, isPrivate, namedConversation, placeIn, settingOf, windowOf } from './place.js';
 import type { Address } from './place.js';

@@ -1,8 +1,7 @@
 import { isObject } from '../events/conform.js';
 import type { EventInput } from '../events/input.js';
-import { clip } from '../importers/clip.js';
+import { clip, DETAIL_LIMIT } from '../importers/clip.js';
 import type { ToolCall } from '../records/types.js';
-import { DETAIL_LIMIT } from './follow-ups.js';
 import { structured } from './messages.js';
 import type { Place } from './place.js';
 import { textOf, type OtlpRecord } from './records.js';

@@ -1,12 +1,8 @@
 import type { EventInput } from '../../events/input.js';
 import { measureSurvival, type Survival } from '../../survival/survival.js';
-import { clip } from '../clip.js';
+import { clip, DETAIL_LIMIT, MESSAGE_LIMIT } from '../clip.js';
 import { digest } from '../digest.js';
 import type { Call, EditedFile, Reply, Turn } from './turn.js';
-
-// In characters. JSON may take six bytes for one, which keeps the largest event near 120 kB.
-const MESSAGE_LIMIT = 16_000;
-const DETAIL_LIMIT = 4000;
 
 interface Place {
   conversation_id: string;
