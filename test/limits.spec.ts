@@ -9,7 +9,7 @@ import { eventually } from './eventually.js';
 import { EXCESSES, type Excess } from './excesses.js';
 import { carryLongestTexts, carryMillionTokens, carryMostTokens } from './largest-event.js';
 import { LONG, onRequest } from './long.js';
-import { runPipeline } from './running-pipeline.js';
+import { runPipeline, type RunningPipeline } from './running-pipeline.js';
 import { migratedFolder, scratchFolder } from './scratch.js';
 
 describe('a pipeline with a heap of 384 MB', () => {
@@ -69,13 +69,18 @@ describe('a pipeline with a heap of 384 MB', () => {
   onRequest('carries the longest texts', () => carryLongestTexts(client));
 });
 
-it('holds each caller to its own rate, which the SDK and the commands ride out', async () => {
-  const keys = { busy: { hash: hashKey('busy'), roles: ['emit'] } };
-  const pipeline = await runPipeline({ limits: { requests_per_second: 1 }, access: { keys } }, [
-    'gateway',
-  ]);
+describe('a gateway with low limits', () => {
+  let pipeline: RunningPipeline;
+  beforeAll(async () => {
+    const keys = { busy: { hash: hashKey('busy'), roles: ['emit'] } };
+    const limits = { limits: { requests_per_second: 1 }, sql: { max_result_bytes: 2 ** 20 } };
+    pipeline = await runPipeline({ ...limits, access: { keys } }, ['gateway']);
+  });
+  afterAll(() => pipeline.stop());
+
   const get = (path: string, headers = {}) => fetch(pipeline.url + path, { headers });
-  try {
+
+  it('holds each caller to its own rate, which the SDK and the commands ride out', async () => {
     await eventually(async () => {
       const ask = () => get('/v1/models', { authorization: 'Bearer busy' });
       const refused = (await Promise.all([ask(), ask()])).find(({ status }) => status === 429);
@@ -96,7 +101,11 @@ it('holds each caller to its own rate, which the SDK and the commands ride out',
       { accepted: 1 },
       { accepted: 1 },
     ]);
-  } finally {
-    await pipeline.stop();
-  }
+  });
+
+  it('refuses a result that only its format makes large', async () => {
+    const sql = 'SELECT toUInt8(number) AS small FROM numbers(500000)';
+    expect((await pipeline.client.sql(sql, 'RowBinary')).length).toBe(500_000);
+    await expect(pipeline.client.sql(sql, 'JSONEachRow')).rejects.toThrow('4,194,304 bytes');
+  });
 });

@@ -141,7 +141,11 @@ export function addToolCalls(calls: Map<number, ToolCall>, message: ReplyMessage
     const name = piece.function?.name ?? piece.custom?.name ?? '';
     const input = piece.function?.arguments ?? piece.custom?.input ?? '';
     call.id ||= id;
-    if (name !== call.name) call.name += name;
-    call.arguments += typeof input === 'string' ? input : JSON.stringify(input);
+    if (name !== call.name) call.name += asText(name);
+    call.arguments += asText(input);
   }
 }
+
+/** A client or a server may put any JSON where a text belongs. */
+const asText = (value: unknown): string =>
+  typeof value === 'string' ? value : JSON.stringify(value);

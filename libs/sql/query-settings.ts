@@ -30,13 +30,15 @@ export function chooseSettings(
   inUrl: Setting[],
   tokens: Token[],
 ): Record<string, string | number> {
-  for (const setting of settingsIn(tokens)) {
+  // Without its brackets a statement can read differently, so what is chosen is checked for itself.
+  const chosen = settingsIn(outermost(tokens));
+  for (const setting of [...settingsIn(tokens), ...chosen]) {
     const fault = faultIn(setting, limits);
     if (fault) throw notReadOnly(fault);
   }
   // Clients put their own defaults in the URL, and must not be refused for those.
   const asked = inUrl.filter((setting) => !faultIn(setting, limits));
-  return { ...limits, ...Object.fromEntries([...asked, ...settingsIn(outermost(tokens))]) };
+  return { ...limits, ...Object.fromEntries([...asked, ...chosen]) };
 }
 
 function faultIn([name, value]: Setting, limits: Limits): string | undefined {

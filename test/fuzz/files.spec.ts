@@ -6,6 +6,7 @@ import { describe, expect } from '@jest/globals';
 import fc from 'fast-check';
 import { loadConfig } from '../../libs/config/load.js';
 import { InputError } from '../../libs/errors/errors.js';
+import { asId } from '../../libs/events/conform.js';
 import { stepsInReply } from '../../libs/importers/aider/edit-formats.js';
 import { readJson } from '../../libs/importers/reading/json.js';
 import { readHunks, readPatch } from '../../libs/importers/turns/patches.js';
@@ -38,7 +39,7 @@ describe('an import', () => {
       throw error;
     });
     expect(problems.filter(({ message }) => !message)).toEqual([]);
-    expect(events.filter(({ conversation_id }) => !conversation_id)).toEqual([]);
+    expect(events.filter(({ conversation_id }) => asId(conversation_id) === null)).toEqual([]);
   }
 
   const shown = {

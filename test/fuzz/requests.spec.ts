@@ -231,17 +231,21 @@ describe('OTLP', () => {
 describe('the proxy', () => {
   const call = { id: 'c', type: 'function', function: { name: 'ls', arguments: '{"a":1}' } };
   const parameters = { type: 'object', properties: { a: { type: 'string', pattern: '^a' } } };
-  const chats = reshaped({
-    ...{ model: 'default', n: 1, stream: false, user: 'u' },
-    tools: [{ type: 'function', function: { name: 'ls', parameters } }],
-    messages: [
-      { role: 'user', content: [{ type: 'text', text: 'hi' }] },
-      { role: 'assistant', content: null, tool_calls: [call] },
-      { role: 'tool', tool_call_id: 'c', content: 'x' },
-      { role: 'assistant', content: 'Done.', function_call: call.function },
-      { role: 'user', content: 'no' },
-    ],
-  });
+  const misnamed = { role: 'assistant', tool_calls: [{ function: { name: { toString: 0 } } }] };
+  const chats = reshaped<Body>(
+    { model: 'default', messages: [misnamed] },
+    {
+      ...{ model: 'default', n: 1, stream: false, user: 'u' },
+      tools: [{ type: 'function', function: { name: 'ls', parameters } }],
+      messages: [
+        { role: 'user', content: [{ type: 'text', text: 'hi' }] },
+        { role: 'assistant', content: null, tool_calls: [call] },
+        { role: 'tool', tool_call_id: 'c', content: 'x' },
+        { role: 'assistant', content: 'Done.', function_call: call.function },
+        { role: 'user', content: 'no' },
+      ],
+    },
+  );
   fuzz('places any chat that it takes, and judges a call against it', 210, chats, (chat) => {
     const request = orRefusal(() => parseRequest('chat/completions', JSON.stringify(chat), {}));
     if (!request) return;

@@ -46,7 +46,9 @@ describe("/sql's checks", () => {
     },
   );
 
-  fuzz('let no statement lift a limit', 600, around, ([a, b]) => {
+  const unbalanced = fc.constant<[string, string]>(['', '] ( max_memory_usage=0']);
+  const statements = fc.oneof({ arbitrary: around, weight: 50 }, unbalanced);
+  fuzz('let no statement lift a limit', 600, statements, ([a, b]) => {
     const tokens = tokenize(`SELECT ${a} SETTINGS ${b}`);
     orRefusal(() => (checkStatement(tokens, catalog), chooseFormat(tokens, 'CSV')));
     const settings = orRefusal(() => chooseSettings({ max_memory_usage: 100 }, [], tokens));
