@@ -64,7 +64,10 @@ describe('a pipeline with a heap of 384 MB', () => {
     ]);
   });
 
-  it('carries a million tokens and logprobs to every reader', () => carryMillionTokens(client));
+  // The cluster suite always runs this one.
+  onRequest('carries a million tokens and logprobs to every reader', () =>
+    carryMillionTokens(client),
+  );
   onRequest('carries the most tokens', () => carryMostTokens(client));
   onRequest('carries the longest texts', () => carryLongestTexts(client));
 });
