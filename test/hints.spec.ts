@@ -105,10 +105,11 @@ describe('hints', () => {
       ],
       ...[
         step('quiet', 'one'),
-        ...closed('corrected', 'reviewed', 'calm', 'hidden', 'declined', 'quiet'),
+        step('hushed', 'one'),
+        ...closed('corrected', 'reviewed', 'calm', 'hidden', 'declined', 'quiet', 'hushed'),
       ],
       signal('feedback', 'reviewed', { name: 'review', value: 0, text: 'Late, and of use.' }),
-      signal('feedback', 'calm', { name: 'review', value: 0, text: 'SECRET', private: true }),
+      signal('feedback', 'hushed', { name: 'review', value: 0, text: 'SECRET', private: true }),
     );
     // The worst two are `corrected` and, once it has closed, this one.
     await send(
