@@ -2,6 +2,7 @@
 import { gzipSync } from 'node:zlib';
 import { LIMITS, MIB } from '../libs/limits/limits.js';
 import { inference, signal } from './events.js';
+import { traces } from './otlp.js';
 
 export interface Excess {
   what: string;
@@ -75,6 +76,7 @@ export const EXCESSES: Excess[] = [
   excess('8 million messages', '/v1/traces', () => Buffer.alloc(16e6, '\n\0'), 413, '4,000,000 objects', { headers: PROTOBUF }),
   excess('250,001 spans', '/v1/traces', () => spans(many('{}', 250_001)), 413, '250,000 spans'),
   excess('250,000 spans', '/v1/traces', () => spans(many('{}', 250_000)), 413, HEAP, isLong),
+  excess('a resource shared by many', '/v1/traces', () => JSON.stringify(traces(Array<Record<string, never>>(300).fill({}), { 'service.version': 'x'.repeat(MIB) })), 413, 'past the limit of 256 MiB'),
   excess('a long query', '/sql', () => `SELECT '${'x'.repeat(MIB)}'`, 400, 'limited to 256 KiB'),
   excess('tokens through a parent', EVENTS, event({ prompt_tokens: [], parent_id: 'b', prefix_length: 8e6 - 1 }), 400, 'limit of 8,000,000'),
   excess('tokens', EVENTS, () => within(inference('a', { prompt_tokens: '…' }), many('7', 8e6)), 400, 'limit of 8,000,000', isLong),

@@ -75,7 +75,9 @@ describe('a pipeline with a heap of 384 MB', () => {
 describe('a gateway with low limits', () => {
   let pipeline: RunningPipeline;
   beforeAll(async () => {
-    const keys = { busy: { hash: hashKey('busy'), roles: ['emit'] } };
+    const keys = Object.fromEntries(
+      ['busy', 'loud'].map((name) => [name, { hash: hashKey(name), roles: ['emit'] }]),
+    );
     const limits = { limits: { requests_per_second: 1 }, sql: { max_result_bytes: 2 ** 20 } };
     pipeline = await runPipeline({ ...limits, access: { keys } }, ['gateway']);
   });
@@ -104,6 +106,15 @@ describe('a gateway with low limits', () => {
       { accepted: 1 },
       { accepted: 1 },
     ]);
+  });
+
+  it("counts a caller's events apart from its other requests", async () => {
+    const headers = { authorization: 'Bearer loud' };
+    await eventually(async () => {
+      const emit = () => fetch(`${pipeline.url}/v1/events`, { method: 'POST', headers });
+      expect((await Promise.all([emit(), emit()])).map(({ status }) => status)).toContain(429);
+    });
+    expect((await get('/v1/status', headers)).status).toBe(200);
   });
 
   it('refuses a result that only its format makes large', async () => {

@@ -1,4 +1,14 @@
-import type { ObservedInference } from '../records/types.js';
+import { LIMITS } from '../limits/limits.js';
+import type { ObservedInference, PolicyDefined } from '../records/types.js';
+
+/** Whether its prompts would hold up a batch. Never under a release's definition, which had no limits. */
+export function isSlowToRestore(
+  inferences: ObservedInference[],
+  { max_events }: PolicyDefined,
+): boolean {
+  if (max_events === null || inferences.length <= LIMITS.linkedInferences) return false;
+  return inferences.some(({ parent_id }) => parent_id !== null);
+}
 
 /**
  * Whether some prompt cannot be put together from an episode's inferences, in whatever order they

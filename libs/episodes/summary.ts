@@ -3,7 +3,7 @@ import { sum } from '../stats/sum.js';
 import { withGenuineScores } from '../taste/genuine.js';
 import { endsOnInvalidCall } from './ending.js';
 import { arrivalOf, inClientOrder, type ClosedEpisode } from './episode.js';
-import { lacksPrefix } from './prefixes.js';
+import { isSlowToRestore, lacksPrefix } from './prefixes.js';
 
 /** All that is known of a closed episode before a definition puts a price on it. */
 export interface Summary extends Omit<Reward, keyof Price | 'type' | 'revision'> {
@@ -61,7 +61,9 @@ export function summarise(episode: ClosedEpisode): Summary {
     completion_length: served.completion_length,
     reply: inferences.at(-1)!.reply,
     suggestion_outcome: seen.suggestion,
-    excluded_reason: exclusionOf(inferences, seen),
+    excluded_reason:
+      exclusionOf(inferences, seen) ??
+      (isSlowToRestore(inferences, episode.definition) ? 'too_large' : null),
     inference_ids: ids,
     feedback: scoresOf(withGenuineScores(seen.feedback, inferences), ids),
   };

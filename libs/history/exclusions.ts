@@ -19,7 +19,7 @@ export const EXCLUSIONS = new Map(
     other_model: 'a proposed model served it, whose tokens are not those of the model in training',
     unknown_token: "a token is outside the model's vocabulary",
     too_long: "an inference is longer than the model's context",
-    too_large: "the ids of its inferences do not fit in a reward's record",
+    too_large: 'it has too many inferences to restore their prompts, or to hold their ids',
     private: 'one of its events was private, or of a scope that has not agreed',
     secret: 'a key or a password was redacted from one of its events',
     superseded: 'the user typed on before the suggestion came',

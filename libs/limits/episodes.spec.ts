@@ -2,15 +2,18 @@ import { afterEach, describe, expect, it } from '@jest/globals';
 import { inference, signal } from '../../test/events.js';
 import { SteppedPipeline } from '../../test/stepped-pipeline.js';
 import { loadConfig } from '../config/load.js';
-import type { EventInput } from '../events/input.js';
+import { summarise } from '../episodes/summary.js';
+import { parseEvent, type EventInput } from '../events/input.js';
 import { encode } from '../records/codec.js';
+import type { ObservedInference } from '../records/types.js';
 import { fitting } from '../rewards/fitting.js';
+import { definePolicy } from '../rewards/policy.js';
+import { observe } from '../scoring/observe.js';
 import { LIMITS, MIB } from './limits.js';
 
 const HOUR = 3_600_000;
 
 let pipeline: SteppedPipeline;
-afterEach(() => pipeline.log.close());
 
 async function begin(...events: EventInput[]) {
   pipeline = await SteppedPipeline.open({ policies: { default: { max_events: 4 } } });
@@ -31,6 +34,8 @@ const keptEdit = signal('edit_check', 'e', { edit_id: 'a', survival: 1 });
 const FULL = [inference('e'), keptEdit, call('1'), call('2')];
 
 describe('an episode', () => {
+  afterEach(() => pipeline.log.close());
+
   it('is priced as usual at its limit, which neither copies nor its close count towards', async () => {
     await begin(...FULL, ...FULL, signal('close', 'e'));
     expect(await end()).toMatchObject({ reward: 0.9, late: [] });
@@ -70,4 +75,26 @@ describe('an episode', () => {
     expect([cut.reward, cut.excluded_reason]).toEqual([reward.reward, 'too_large']);
     expect(encode(cut).length).toBeLessThan(LIMITS.eventBytes);
   });
+});
+
+it('excludes a chain of parents that is too long to restore, unless a release scored it', () => {
+  const root = observe(parseEvent(inference('e')), 0, () => null) as ObservedInference;
+  function reasonOf(length: number, max_events: number | null, isLinked = true) {
+    const inferences = Array.from({ length }, (_, order) => {
+      const parent_id = isLinked && order > 0 ? `${order - 1}` : null;
+      return { observation: { ...root, id: `${order}`, parent_id }, time: 0, order };
+    });
+    const definition = { ...definePolicy('default', loadConfig({}).policies), max_events };
+    const closing = { time: 1, reason: 'close' } as const;
+    const episode = { conversationId: 'e', episodeId: 'e', signals: [], closing };
+    return summarise({ ...episode, definition, inferences }).excluded_reason;
+  }
+  const most = LIMITS.linkedInferences;
+  expect(reasonOf(most + 1, 100_000)).toBe('too_large');
+  const others = [
+    reasonOf(most, 100_000),
+    reasonOf(most + 1, null),
+    reasonOf(most + 1, 100_000, false),
+  ];
+  expect(others).toEqual([null, null, null]);
 });

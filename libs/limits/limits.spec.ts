@@ -7,6 +7,8 @@ import { MAX_ID_LENGTH } from '../events/conform.js';
 import { MAX_RECORD_BYTES } from '../log/kafka/topic-specs.js';
 import { packagePath } from '../package/paths.js';
 import { MAX_UPLOAD_BYTES } from '../publishing/upload.js';
+import { chooseSettings } from '../sql/query-settings.js';
+import { tokenize } from '../sql/tokens.js';
 import { LIMITS } from './limits.js';
 import { RateLimit } from './rate.js';
 
@@ -25,6 +27,7 @@ it('states every limit in docs/limits.md, as the code has it', () => {
     queryBytes: 'a query',
     eventsPerBody: 'events in a body',
     otlpRecordsPerBody: 'OTLP spans',
+    otlpResourceBytes: "an OTLP body's resources",
     nodesPerBody: 'objects, arrays and strings',
     linesNotInUtf8: 'lines of a body',
     nesting: 'levels of nesting',
@@ -32,6 +35,7 @@ it('states every limit in docs/limits.md, as the code has it', () => {
     textBytes: 'text of an event',
     entries: 'attributes of an event',
     eventBytes: 'an event on the log',
+    linkedInferences: 'inferences of an episode',
     id: 'characters of an id',
     max_events: 'events of an episode',
     requests_per_second: 'requests a second',
@@ -64,6 +68,11 @@ it('takes an event at each limit, and refuses only the one past it', () => {
     [6, 'sampling.stop'],
     [7, 'prefix_length'],
   ]);
+});
+
+it('reads to the end of as many settings as a query can hold', () => {
+  const tokens = tokenize(`SELECT 1 SETTINGS ${'a = 1, '.repeat(30_000)}a = 1`);
+  expect(() => chooseSettings({}, [], tokens)).toThrow('the setting a cannot be changed');
 });
 
 it("counts each caller's requests afresh each second", () => {

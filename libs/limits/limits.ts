@@ -12,6 +12,8 @@ export const LIMITS = {
   queryBytes: 256 * 1024,
   eventsPerBody: 100_000,
   otlpRecordsPerBody: 250_000,
+  /** A resource's attributes may be copied into the events of each of its records. */
+  otlpResourceBytes: 256 * MIB,
   linesNotInUtf8: 500_000,
   /** Well under the depth at which `JSON.stringify` runs out of stack. */
   nesting: 1000,
@@ -25,6 +27,8 @@ export const LIMITS = {
   entries: 10_000,
   /** A little under a Kafka record's limit, so that what is derived from it fits there too. */
   eventBytes: 17 * MIB,
+  /** Of an episode that uses `parent_id`. Restoring its prompts takes time in the square of this. */
+  linkedInferences: 10_000,
 };
 
 /** More was sent than a limit allows, and it would be refused again. It is answered with a 413. */

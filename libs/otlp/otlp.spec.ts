@@ -330,3 +330,10 @@ describe('a document', () => {
     expect(documents.map(isOtlp)).toEqual([true, true, false, false, false]);
   });
 });
+
+it('remembers no conversation that is too long to be one', () => {
+  const memory = new TraceMemory();
+  const long = span(1, 0, 'chat', { ...CHAT, 'gen_ai.conversation.id': 'c'.repeat(257) });
+  expect(readOtlp(traces([long]), { memory }).rejected).toHaveLength(1);
+  expect(memory.recall(traceId(1))).toBeUndefined();
+});

@@ -1,3 +1,4 @@
+import { MAX_ID_LENGTH } from '../events/conform.js';
 import { Recent } from '../memory/recent.js';
 import { RecentEpisodes, REMEMBERED } from './recent-episodes.js';
 
@@ -20,7 +21,8 @@ export class TraceMemory {
       conversation: named ?? standIn,
       isStandIn: !named,
     };
-    this.choices.set(traceId, choice);
+    // A longer one is refused later, and could be megabytes.
+    if (choice.conversation.length <= MAX_ID_LENGTH) this.choices.set(traceId, choice);
     return choice.isStandIn ? choice.conversation : (named ?? choice.conversation);
   }
 

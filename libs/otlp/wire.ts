@@ -2,8 +2,9 @@ import { describeError, InputError } from '../errors/errors.js';
 import { isObject } from '../events/conform.js';
 import { requireHeap } from '../limits/heap.js';
 import { checkJson } from '../limits/json.js';
-import { inDigits, LIMITS, Overloaded, PastLimit } from '../limits/limits.js';
+import { inBytes, inDigits, LIMITS, Overloaded, PastLimit } from '../limits/limits.js';
 import { decodeBody } from '../limits/text.js';
+import { sum } from '../stats/sum.js';
 import { parseJson } from '../text/json.js';
 import { decodeMessage, encodeMessage } from './protobuf.js';
 import { LISTS, type Signal } from './records.js';
@@ -51,12 +52,24 @@ const HEAP_BYTES_PER_RECORD = 1500;
 function admitRecords(document: unknown, signal: Signal): void {
   const within = (parents: unknown[], key: string): unknown[] =>
     parents.flatMap((parent) => (isObject(parent) ? (parent[key] ?? []) : []));
-  const records = (LISTS[signal] as readonly string[]).reduce(within, [document]);
+  const [outermost, ...lists] = LISTS[signal];
+  const groups = within([document], outermost).filter(isObject);
+  const grouped = groups.map((group) => lists.reduce<unknown[]>(within, [group]));
+  const records = grouped.flat();
   const count = records.length + within(records, 'events').length;
   if (count > LIMITS.otlpRecordsPerBody) {
     const limit = inDigits(LIMITS.otlpRecordsPerBody);
     throw new PastLimit(
       `the body is past the limit of ${limit} spans, span events and log records`,
+    );
+  }
+  const copies = groups.map(
+    ({ resource = {} }, at) => Buffer.byteLength(JSON.stringify(resource)) * grouped[at]!.length,
+  );
+  if (sum(copies) > LIMITS.otlpResourceBytes) {
+    throw new PastLimit(
+      "the resources' attributes, counted once for each of their records, are past the limit of " +
+        `${inBytes(LIMITS.otlpResourceBytes)}: shorten them, or send fewer records at once`,
     );
   }
   requireHeap(count * HEAP_BYTES_PER_RECORD);

@@ -60,18 +60,22 @@ function settingsIn(tokens: Token[]): Setting[] {
   );
 }
 
-function settingsFrom(tokens: Token[], start: number): Setting[] {
-  const [name, equals, value] = tokens.slice(start, start + 3);
-  let end = start + 3;
-  if (is(tokens[end], '.')) end += /^\d+$/.test(tokens[end + 1]?.text ?? '') ? 2 : 1;
-  const next = tokens[end];
-  const isOver = !next || next.kind === 'word' || is(next, ',', ')');
-  if (!is(equals, '=') || !value || value.kind === 'mark' || !isOver) {
-    throw notReadOnly(`the setting ${name?.text} can be only a plain number or string`);
+function settingsFrom(tokens: Token[], first: number): Setting[] {
+  const settings: Setting[] = [];
+  for (let start = first; ;) {
+    const [name, equals, value] = tokens.slice(start, start + 3);
+    let end = start + 3;
+    if (is(tokens[end], '.')) end += /^\d+$/.test(tokens[end + 1]?.text ?? '') ? 2 : 1;
+    const next = tokens[end];
+    const isOver = !next || next.kind === 'word' || is(next, ',', ')');
+    if (!is(equals, '=') || !value || value.kind === 'mark' || !isOver) {
+      throw notReadOnly(`the setting ${name?.text} can be only a plain number or string`);
+    }
+    const text = tokens.slice(start + 2, end).map((part) => part.text);
+    settings.push([name!.text, unescaped(text.join(''))]);
+    if (!is(next, ',')) return settings;
+    start = end + 1;
   }
-  const text = tokens.slice(start + 2, end).map((part) => part.text);
-  const rest = is(next, ',') ? settingsFrom(tokens, end + 1) : [];
-  return [[name!.text, unescaped(text.join(''))], ...rest];
 }
 
 const ESCAPES: Partial<Record<string, string>> = { t: '\t', n: '\n', r: '\r' };

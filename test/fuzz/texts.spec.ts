@@ -8,6 +8,7 @@ import { duration, formatDuration } from '../../libs/config/duration.js';
 import { isStorable, parseTime } from '../../libs/events/time.js';
 import { readVerdict } from '../../libs/judge/prompt.js';
 import { ToolCallReader } from '../../libs/model/sampling/tool-calls.js';
+import { SecretFinder } from '../../libs/privacy/secrets.js';
 import type { Catalog } from '../../libs/sql/catalog.js';
 import { checkStatement } from '../../libs/sql/guard.js';
 import { chooseFormat, chooseSettings } from '../../libs/sql/query-settings.js';
@@ -66,6 +67,35 @@ describe("/sql's checks", () => {
       'string',
     ]);
   });
+});
+
+describe('the search for secrets', () => {
+  const finder = new SecretFinder();
+  const key = `ghp_${'a1B2c3'.repeat(6)}`;
+  const code = soup([
+    ...'"\'`=:@/\\<>{}$* \né😀',
+    ...['password', 'api_key', 'token', 'Bearer ', 'postgres://u:', '--password ', 'x9Kq2Lm7Zp'],
+    ...[
+      '-----BEGIN PRIVATE KEY-----',
+      '-----END PRIVATE KEY-----',
+      'MIIE'.repeat(16),
+      '[REDACTED]',
+    ],
+  ]);
+  fuzz(
+    "masks a key among any text, and keeps the text's bytes in place",
+    300,
+    fc.tuple(code, code),
+    ([a, b]) => {
+      const text = `${a} ${key} ${b}`;
+      const hidden = finder.redact(text);
+      expect([hidden.includes(key), hidden.isWellFormed(), Buffer.byteLength(hidden)]).toEqual([
+        false,
+        true,
+        Buffer.byteLength(text),
+      ]);
+    },
+  );
 });
 
 describe('a duration', () => {
