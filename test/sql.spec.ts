@@ -5,6 +5,8 @@ import { join } from 'node:path';
 import { createClient } from '@clickhouse/client';
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import { freePorts } from '../infra/free-ports.js';
+import { LEDGER, STRAYS } from '../libs/console/queries.js';
+import { RECENT_EXCLUSIONS } from '../libs/doctor/trainable-share.js';
 import { packagePath } from '../libs/package/paths.js';
 import { isAllowed } from '../libs/sql/catalog.js';
 import { roleStatements } from '../libs/sql/role.js';
@@ -294,6 +296,9 @@ describe('/sql', () => {
     await pipeline.client.settle();
     const stored = "SELECT reward FROM episodes WHERE episode_id = 'meanwhile'";
     expect([await select(engine, stored), await running()]).toEqual([[{ reward: 0.75 }], 4]);
+    // What `onpolicy status` asks goes past the queue.
+    for (const query of [LEDGER, STRAYS, RECENT_EXCLUSIONS]) await pipeline.client.rows(query);
+    expect(await running()).toBe(4);
 
     leave.abort();
     await asked;

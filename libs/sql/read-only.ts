@@ -35,11 +35,14 @@ export interface Result {
 export class ReadOnlySql {
   private readonly limits: Record<string, number>;
   private readonly turnstile: Turnstile;
+  private readonly statusTurnstile = new Turnstile(1);
   private known?: { catalog: Catalog; until: number };
 
   constructor(
     private readonly warehouse: Warehouse,
     settings: SqlSettings,
+    /** These have a queue of their own, so that no slow query holds them up. */
+    private readonly statusQueries: readonly string[] = [],
   ) {
     this.limits = limitsOf(settings);
     this.turnstile = new Turnstile(settings.max_concurrent_queries);
@@ -53,8 +56,9 @@ export class ReadOnlySql {
       const limit = inBytes(LIMITS.queryBytes);
       throw tooLarge(`a query is limited to ${limit}, and so are its parameters together`);
     }
+    const isStatus = this.statusQueries.some((query) => query.trim() === sql);
     try {
-      return await this.turnstile.run(async () => {
+      return await (isStatus ? this.statusTurnstile : this.turnstile).run(async () => {
         signal.throwIfAborted();
         return this.runNow(await this.warehouse.client(), sql, options, signal);
       });

@@ -26,8 +26,11 @@ const INSERT_WITH_BODY = /^\s*INSERT INTO (\w+) FORMAT (\w+)\s*$/i;
 /** A query that is killed before it has begun is not found, so it is killed again this often. */
 const KILL_INTERVAL_MS = 100;
 
-/** A query heeds its time limit and a kill only between blocks, so it may outlast its caller. */
-const readers = new Turnstile(ENGINE_READERS);
+/**
+ * A query heeds its time limit and a kill only between blocks, so it may outlast its caller and its
+ * place in the gateway's queue. The one more is for `status`.
+ */
+const readers = new Turnstile(ENGINE_READERS + 1);
 
 type Options = Partial<Record<string, string>>;
 

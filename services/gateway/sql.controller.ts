@@ -12,6 +12,8 @@ import {
 import { RouteConfig } from '@nestjs/platform-fastify';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { Config } from '../../libs/config/config.js';
+import { LEDGER, STRAYS } from '../../libs/console/queries.js';
+import { RECENT_EXCLUSIONS } from '../../libs/doctor/trainable-share.js';
 import { describeError, InputError } from '../../libs/errors/errors.js';
 import { malformed, QueryError } from '../../libs/sql/errors.js';
 import { ReadOnlySql } from '../../libs/sql/read-only.js';
@@ -27,7 +29,7 @@ export class SqlController {
   private readonly sql: ReadOnlySql;
 
   constructor(warehouse: Warehouse, @Inject(CONFIG) config: Config) {
-    this.sql = new ReadOnlySql(warehouse, config.sql);
+    this.sql = new ReadOnlySql(warehouse, config.sql, [LEDGER, STRAYS, RECENT_EXCLUSIONS]);
   }
 
   @Get('ping')
