@@ -6,6 +6,7 @@ import { signal } from '../../test/events.js';
 import { eventually } from '../../test/eventually.js';
 import { scratchFolder } from '../../test/scratch.js';
 import { parseEvent } from '../events/input.js';
+import { hashOf } from '../forgetting/hashes.js';
 import { LmdbLog } from '../log/lmdb-log.js';
 import { toMessage } from '../log/topics.js';
 import { eventOf } from '../log/usage.js';
@@ -143,6 +144,21 @@ describe('judgePartition', () => {
     const { log, runUntil, verdicts } = await judging(() => '0', texts);
     await runUntil(async () => expect(await verdicts()).toHaveLength(300));
     expect(server.requests).toHaveLength(300);
+    await log.close();
+  });
+
+  it('shows its model nothing of a conversation that was forgotten', async () => {
+    const { log, runUntil, verdicts } = await judging(() => '0', ['forgotten', 'kept']);
+    await log.append([
+      toMessage({
+        ...{ type: 'tombstone', policy: '', reason: '', requested_at: 0, at: 0, batches: [] },
+        subject: hashOf('user', 'ana'),
+        hashes: [hashOf('conversation', followUp('forgotten').conversation_id)],
+      }),
+    ]);
+    await runUntil(async () => expect((await log.position(JUDGE, 0)).offset).toBe(3));
+    expect(server.requests).toHaveLength(1);
+    expect(await verdicts()).toMatchObject([{ conversation_id: followUp('kept').conversation_id }]);
     await log.close();
   });
 
