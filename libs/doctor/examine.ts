@@ -2,11 +2,13 @@ import { checkArtifacts } from '../artifacts/check.js';
 import { artifactSettings, type Config } from '../config/config.js';
 import { describeError } from '../errors/errors.js';
 import { withoutSecrets } from '../errors/secrets.js';
+import { checkForgettings } from '../forgetting/doctor.js';
 import { checkGate } from '../gate/doctor.js';
 import { checkHints } from '../hints/doctor.js';
 import type { Log } from '../log/log.js';
 import { withDeadline } from '../processes/deadline.js';
 import { BUILTIN_IDS, byVersion } from '../registry/builtin-ids.js';
+import { checkRetention } from '../retention/doctor.js';
 import { checkWarehouse } from '../warehouse/checks.js';
 import type { Warehouse } from '../warehouse/warehouse.js';
 import { checkDisks } from './disk.js';
@@ -32,7 +34,11 @@ export async function examine(
   const checks: Record<string, Promise<Finding[]>> = {
     log: checkLog(config),
     registry: checkSchemas(config),
-    warehouse: warehouse ? checkWarehouse(warehouse, log) : Promise.resolve([UNOPENED]),
+    warehouse: warehouse
+      ? checkWarehouse(warehouse, log, config.retention.episodes)
+      : Promise.resolve([UNOPENED]),
+    forget: log && warehouse ? checkForgettings(log, warehouse) : Promise.resolve([]),
+    retention: Promise.resolve(config).then(checkRetention),
     artifacts: checkArtifacts(artifactSettings(config)),
     disk: Promise.resolve(config).then(checkDisks),
     adapters: log ? checkStoredAdapters(config, log) : Promise.resolve([]),

@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
+import { afterAll, beforeAll, describe, expect, it, jest } from '@jest/globals';
 import { file, folder } from '../../test/artifacts-contract.js';
 import { EVERYTHING } from '../../test/digest.js';
 import { completion, inference, signal } from '../../test/events.js';
@@ -13,9 +13,11 @@ import { PAGE_LIMITS, pages } from '../export/pages.js';
 import { Tally } from '../export/tally.js';
 import { toMessage } from '../log/topics.js';
 import { Releases } from '../release/releases.js';
+import { checkWarehouse } from '../warehouse/checks.js';
 import { EmbeddedWarehouse } from '../warehouse/embedded.js';
 import { select } from '../warehouse/select.js';
 import { settle } from '../warehouse/settling.js';
+import { checkRetention } from './doctor.js';
 import { expire, sweepIntervalOf } from './expire.js';
 import { retentionSettings } from './settings.js';
 import { findStrays } from './strays.js';
@@ -60,6 +62,16 @@ describe('retention', () => {
     const before = await query(EVERYTHING);
     await sweep({ text: '31d' });
     expect(await query(EVERYTHING)).toEqual(before);
+  });
+
+  it.each([
+    [{}, 'warning', /for ever: give retention.text, retention.dead_letters, retention.uploads a/],
+    [{ episodes: '90d', uploads: '1d' }, 'warning', /give retention.dead_letters a/],
+    [{ text: '30d', dead_letters: '7d', uploads: '1d' }, 'ok', /^retention.text 30d, /],
+  ])('has doctor say of %j whether text is kept for ever', (retention, level, message) => {
+    expect(checkRetention(loadConfig({ flags: { retention } }))).toMatchObject([
+      { level, message: expect.stringMatching(message) },
+    ]);
   });
 
   it("refuses to be shorter than the log's", () => {
@@ -114,6 +126,16 @@ describe('retention', () => {
       await query(`SELECT episode_id, (SELECT count() FROM dead_letters) AS letters,
         (SELECT mean_reward FROM checkpoint_metrics) AS mean FROM episode_rewards`),
     ).toEqual([{ episode_id: 'new', letters: 1, mean: -0.25 }]);
+  });
+
+  it('has doctor tell an expired reward from a lost one', async () => {
+    const { log } = pipeline;
+    jest
+      .spyOn(log, 'position')
+      .mockResolvedValueOnce({ offset: 9 })
+      .mockResolvedValueOnce({ offset: 9 });
+    expect(await checkWarehouse(warehouse, log)).toMatchObject([{ level: 'error' }]);
+    expect(await checkWarehouse(warehouse, log, 10 * DAY)).toMatchObject([{ level: 'ok' }]);
   });
 
   it('finds the artifacts that no event names, and lets those go that none can', async () => {

@@ -12,8 +12,12 @@ import type { Warehouse } from './warehouse.js';
 /** The views and inserts have been run on this version alone. */
 const TESTED_VERSION = '26.7';
 
-/** With a log, it also looks for rewards that were copied once and are gone. */
-export async function checkWarehouse(warehouse: Warehouse, log: Log | null): Promise<Finding[]> {
+/** With a log, it also looks for rewards that were copied once and are gone before `keptMs` is up. */
+export async function checkWarehouse(
+  warehouse: Warehouse,
+  log: Log | null,
+  keptMs = Infinity,
+): Promise<Finding[]> {
   const finding = (level: Finding['level'], message: string): Finding[] => [
     { level, subject: 'warehouse', message },
   ];
@@ -27,7 +31,7 @@ export async function checkWarehouse(warehouse: Warehouse, log: Log | null): Pro
           'else run what `onpolicy setup clickhouse` prints',
       );
     }
-    if (log && (await hasLostRewards(client, log))) {
+    if (log && (await hasLostRewards(client, log, keptMs))) {
       return finding('error', 'it lacks rewards that the log still holds: run `onpolicy rebuild`');
     }
     const [row] = await select<{ version: string }>(client, 'SELECT version() AS version');
@@ -44,7 +48,11 @@ export async function checkWarehouse(warehouse: Warehouse, log: Log | null): Pro
   }
 }
 
-async function hasLostRewards(client: ClickHouseClient, log: Log): Promise<boolean> {
+async function hasLostRewards(
+  client: ClickHouseClient,
+  log: Log,
+  keptMs: number,
+): Promise<boolean> {
   const tombstones = tombstonesOf(log);
   await tombstones.catchUp();
   for (const { partition, start } of await log.extents('rewards')) {
@@ -53,6 +61,8 @@ async function hasLostRewards(client: ClickHouseClient, log: Log): Promise<boole
     if (!oldest || oldest.offset >= offset) continue;
     const reward = readOrDeadLetter('rewards', oldest, (bytes) => decode('rewards', bytes));
     if (reward.type !== 'reward' || tombstones.covers(reward, oldest.time)) continue;
+    // The log may hold a record for longer than its retention.
+    if (reward.closed_at < log.now() - keptMs) continue;
     const rows = await select(
       client,
       'SELECT 1 FROM raw_rewards WHERE conversation_id = {c:String} AND episode_id = {e:String}',

@@ -5,6 +5,7 @@ import { audit } from '../../libs/audit/audit.js';
 import type { Config } from '../../libs/config/config.js';
 import { hintFor } from '../../libs/errors/spelling.js';
 import { keepLargeHeapTight } from '../../libs/memory/headroom.js';
+import { keptForEver } from '../../libs/retention/doctor.js';
 import { SERVICE_NAMES, type ServiceName } from '../runtime/service-names.js';
 import { configOf, type Configured } from './configured.js';
 import { downloadBar } from './download-bar.js';
@@ -55,6 +56,8 @@ function announce(url: string, config: Config, only?: ServiceName[]): void {
   if (!only && !config.model.source && !config.model.url) {
     print('With no --model, it scores events but does not serve or train.');
   }
+  const unlimited = !only || only.includes('warehouse') ? keptForEver(config) : null;
+  if (unlimited) print(`As it is set up, ${unlimited}.`);
 }
 
 function serviceList(text: string): ServiceName[] {
