@@ -1,15 +1,18 @@
 import { cpSync, existsSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it, jest } from '@jest/globals';
+import { idWithin } from '../libs/access/ids.js';
 import { parseEvent } from '../libs/events/input.js';
 import { hashOf, hashSql } from '../libs/forgetting/hashes.js';
 import { MEMORIES } from '../libs/forgetting/memories.js';
 import type { Forgotten } from '../libs/forgetting/request.js';
+import { survey } from '../libs/forgetting/survey.js';
 import { BY_CONVERSATION } from '../libs/forgetting/tables.js';
 import { tombstonesOf } from '../libs/forgetting/tombstones.js';
 import { evaluated } from '../libs/gate/verdict.js';
 import { toMessage } from '../libs/log/topics.js';
 import type { BatchSealed, TrainingHalted } from '../libs/records/types.js';
+import { namesOf } from '../libs/release/release.js';
 import { EXPIRING } from '../libs/retention/expire.js';
 import { PendingRows } from '../libs/warehouse/pending-rows.js';
 import { rebuild } from '../libs/warehouse/rebuild.js';
@@ -231,6 +234,53 @@ describe('forget', () => {
     ]);
   });
 
+  it('points out the scopes below a scope, and an id that a scoped key sent', async () => {
+    const { client, url } = pipeline;
+    const places = ['acme', 'acme/web', 'acme/web/x', 'acme-corp', 'my/acme/y'];
+    await client.send(
+      places.map((scope) =>
+        inference(scope, {
+          scope,
+          user_id: '7',
+          policy: 'tab',
+          conversation_id: idWithin(scope, scope.slice(0, 6)),
+        }),
+      ),
+    );
+    const dry_run = true;
+    expect(await client.forget({ user_id: '7', dry_run })).toMatchObject({
+      scopes: 5,
+      related: [],
+    });
+    expect(await client.forget({ conversation_id: 'acme-c', dry_run })).toMatchObject({
+      matched: false,
+      related: [idWithin('acme-corp', 'acme-c')],
+    });
+    const { stdout, stderr } = await onpolicy(
+      'forget',
+      '--scope',
+      'acme',
+      '--dry-run',
+      '--url',
+      url,
+    );
+    expect(stdout).toMatch(/conversations +1\n/);
+    expect(stderr).toMatch(/below this one stay.*\n {2}acme\/web\n {2}acme\/web\/x\n$/);
+  });
+
+  it('leaves what a scope teaches after its request, when it looks again', async () => {
+    const client = await pipeline.warehouse.client();
+    const time = 'fromUnixTimestamp64Milli(toInt64(2000))';
+    for (const query of [
+      `INSERT INTO raw_conventions (policy, scope, id, derived_at) SELECT 'p', 'back', 'c', ${time}`,
+      `INSERT INTO raw_taste_models (policy, scope, log_time) SELECT 'p', 'back', ${time}`,
+    ])
+      await client.command({ query });
+    const taughtUntil = (until: number) => survey(client, hashOf('scope', 'back'), until);
+    expect(await taughtUntil(2000)).toMatchObject({ conventions: ['c'], reward_models: ['p'] });
+    expect(await taughtUntil(1999)).toMatchObject({ conventions: [], reward_models: [] });
+  });
+
   it.each([{}, { user_id: 'a', scope: 'b' }, { scope: '' }, { user: 'a' }])(
     'refuses %j',
     async (body) => {
@@ -252,6 +302,10 @@ describe('forget', () => {
       /the tombstone stands.*GRANT ALTER DELETE, ALTER UPDATE ON onpolicy\.\* TO default/,
     );
     refusing.stop();
+    expect((await client.doctor()).find(({ subject }) => subject === 'forget')).toMatchObject({
+      level: 'error',
+      message: expect.stringMatching(/no batch is sealed.*GRANT/),
+    });
     expect(await tablesWith(warehouse, CORP)).toContain('raw_inferences');
     await client.send(conversation('meanwhile', {}, 'default'));
     await client.settle();
@@ -264,6 +318,30 @@ describe('forget', () => {
     expect(third.episodes).toBe(2);
     expect(await tablesWith(pipeline.warehouse, CORP)).toEqual([]);
     await eventually(() => expect(existsSync(stored(second.uri))).toBe(false));
+  });
+
+  it('finds a batch that reaches the log just after it has looked', async () => {
+    const { client, log, url } = pipeline;
+    const trainer = outsideTrainer(url, 'default');
+    const third = await trainer.event('batch_sealed', 3);
+    await client.forget({ conversation_id: 'meanwhile-chat' });
+    await client.send([inference('raced'), signal('close', 'raced')]);
+    await client.settle();
+
+    const { batch_id } = namesOf('default', 4);
+    const span = { arrived_from: third.arrived_until, arrived_until: Date.now() + 1 };
+    const late = toMessage({ ...third, ...span, batch_id, uri: 'default/late.parquet' });
+    const tombstones = tombstonesOf(log);
+    const append = tombstones.append.bind(tombstones);
+    // The first is the request, and the second lists what was found.
+    jest
+      .spyOn(tombstones, 'append')
+      .mockImplementationOnce(append)
+      .mockImplementationOnce((...list) => log.append([late]).then(() => append(...list)));
+    expect((await client.forget({ conversation_id: 'raced' })).batches).toMatchObject([
+      { batch_id },
+    ]);
+    expect(await trainer.event('training_failed', 4)).toMatchObject({ batch_id });
   });
 
   onRequest('forgets again in a warehouse that is restored from before', async () => {

@@ -1,7 +1,7 @@
 import { describeError } from '../errors/errors.js';
 import { awaitConsumers, offsetsOf, SCORER, WAREHOUSE } from '../log/lag.js';
 import type { Log } from '../log/log.js';
-import type { ForgottenBatch, Tombstone, TrainingFailed } from '../records/types.js';
+import type { Tombstone, TrainingFailed } from '../records/types.js';
 import { Releases } from '../release/releases.js';
 import { deleting } from '../warehouse/deleting.js';
 import { select } from '../warehouse/select.js';
@@ -60,15 +60,20 @@ export class Eraser {
 
   private async erase(forgettings: Forgetting[], signal: AbortSignal): Promise<void> {
     const { log, warehouse } = this;
-    await awaitCopies(log, signal);
-    // Only the rows tell what they taught, so that goes on the log before they are deleted.
-    for (const forgetting of forgettings) await this.list(forgetting, signal);
-    await this.abandon(
-      forgettings.flatMap(({ batches }) => batches),
-      signal,
-    );
-    // The copier drops from here on what the lists name. What it had already read must land first.
-    await awaitCopies(log, signal);
+    const releases = new Releases(log);
+    const countBatches = (): Promise<number> =>
+      releases.catchUp().then(() => releases.batches.all().length);
+    // A sealing that had made its last check before the tombstone may reach the log after it.
+    let sealed: number;
+    do {
+      sealed = await countBatches();
+      await awaitCopies(log, signal);
+      // Only the rows tell what they taught, so that goes on the log before they are deleted.
+      for (const forgetting of forgettings) await this.list(forgetting, signal);
+      await this.abandon(forgettings, releases, signal);
+      // The copier drops from here on what the lists name. What it had already read must land first.
+      await awaitCopies(log, signal);
+    } while ((await countBatches()) > sealed);
     const subjects = forgettings.map(({ subject }) => subject);
     await deleting(warehouse, signal, (deleter) => eraseRows(deleter, tombstonesOf(log), subjects));
     await noteErasure(await warehouse.client(), forgettings, { done: true, failure: '' });
@@ -110,10 +115,14 @@ export class Eraser {
     await tombstonesOf(this.log).append(parts, signal);
   }
 
-  /** Fails those of the batches that still wait for their trainer, as `exclude` does. */
-  private async abandon(batches: ForgottenBatch[], signal: AbortSignal): Promise<void> {
+  /** Fails those of their batches that still wait for their trainer, as `exclude` does. */
+  private async abandon(
+    forgettings: Forgetting[],
+    releases: Releases,
+    signal: AbortSignal,
+  ): Promise<void> {
+    const batches = forgettings.flatMap((forgetting) => forgetting.batches);
     if (batches.length === 0) return;
-    const releases = new Releases(this.log);
     await releases.catchUp();
     const failures = batches.flatMap(({ policy, batch_id }): TrainingFailed[] => {
       const { cycle } = releases.of(policy);

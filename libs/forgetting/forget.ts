@@ -12,6 +12,7 @@ import { awaitCopies } from './eraser.js';
 import { readErasures } from './erasures.js';
 import { hashOf, type Kind } from './hashes.js';
 import { taughtBy } from './learners.js';
+import { relatedTo } from './related.js';
 import type { ForgetRequest, Forgotten } from './request.js';
 import { survey } from './survey.js';
 import { tombstonesOf, type Forgetting } from './tombstones.js';
@@ -39,9 +40,12 @@ export async function forget(
   const tombstones = tombstonesOf(log);
   const own = (): Forgetting[] => tombstones.forgettings.filter((one) => one.subject === subject);
 
-  const found = await awaitCopies(log, signal)
+  const [{ scopes, ...found }, related] = await awaitCopies(log, signal)
     .then(() => tombstones.catchUp())
-    .then(async () => survey(await warehouse.client(), subject, END_OF_TIME))
+    .then(() => warehouse.client())
+    .then((client) =>
+      Promise.all([survey(client, subject, END_OF_TIME), relatedTo(client, kind, subject)]),
+    )
     .catch(failure('nothing was forgotten'));
   const forgotten_before = own().at(-1)?.requested_at ?? null;
   const requested_at = Math.max(Math.ceil(log.now()), (forgotten_before ?? 0) + 1);
@@ -75,7 +79,7 @@ export async function forget(
     open.has(batch_id) &&
     releases.batches.batch(policy, batch_id)?.answer?.type !== 'checkpoint_published';
   return {
-    ...{ kind, subject, dry_run, matched, forgotten_before, removed },
+    ...{ kind, subject, dry_run, matched, forgotten_before, removed, scopes, related },
     batches: batches.map((one) => ({ ...one, abandoned: wasAbandoned(one) })),
     checkpoints: taughtBy(releases, batches, request.scope),
     log_expires_at:

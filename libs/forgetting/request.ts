@@ -32,7 +32,7 @@ export const COUNTED = [
   'reward_models',
 ] as const;
 
-/** What came of a request to forget. It does not repeat the identifier. */
+/** What came of a request to forget. Only `related` repeats the identifier. */
 export interface Forgotten {
   kind: Kind;
   /** Its hash, as in the tombstone. */
@@ -43,6 +43,10 @@ export interface Forgotten {
   /** When it was last asked for before, if it was. */
   forgotten_before: number | null;
   removed: Record<(typeof COUNTED)[number], number>;
+  /** How many scopes its conversations lie in. */
+  scopes: number;
+  /** What stays, and may have been meant too: the scopes below it, or its id under a key's prefix. */
+  related: string[];
   /** These two cover the earlier requests too. */
   batches: (ForgottenBatch & { abandoned: boolean })[];
   checkpoints: Taught[];

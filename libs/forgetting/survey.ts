@@ -9,6 +9,8 @@ import { findMemories } from './memories.js';
 export interface Survey {
   /** As hashes. */
   conversations: string[];
+  /** How many they lie in. */
+  scopes: number;
   episodes: number;
   inferences: number;
   signals: number;
@@ -22,9 +24,10 @@ export interface Survey {
 }
 
 /** Each may hold a conversation that the others lack, since retention treats them differently. */
-const NAMING = ['raw_inferences', 'raw_signals', 'raw_observations', 'raw_rewards'];
+export const NAMING = ['raw_inferences', 'raw_signals', 'raw_observations', 'raw_rewards'];
 
 const IS_SUBJECT = '= {subject:String}';
+const UNTIL = 'fromUnixTimestamp64Milli({until:Int64})';
 const MINE = 'conversation_id IN (SELECT arrayJoin(mine))';
 const CONFIGURED = `splitByChar('@', policy)[1]`;
 
@@ -34,7 +37,7 @@ const conversationsIn = (table: string): string => {
     SELECT name FROM (SELECT ${column} AS name FROM ${table} GROUP BY name HAVING ${hashSql(kind, `any(${column})`)} ${IS_SUBJECT}))`;
   return `
     SELECT conversation_id FROM ${table}
-    WHERE log_time <= fromUnixTimestamp64Milli({until:Int64})
+    WHERE log_time <= ${UNTIL}
       AND (${names('user', 'user_id')} OR ${names('scope', 'scope')})
     UNION ALL
     SELECT conversation_id FROM ${table} WHERE ${hashSql('conversation', 'conversation_id')} ${IS_SUBJECT}`;
@@ -50,6 +53,10 @@ const BATCHES = `
     AND episode.arrived_at >= cohort.arrived_from AND has(cohort.served_by, episode.checkpoint))
   GROUP BY policy, batch_id ORDER BY policy, batch_id`;
 
+/** A forgotten scope may come back, and what it teaches then is not part of the request. */
+const ofScopeBy = (time: string): string =>
+  `(${hashSql('scope', 'scope')} ${IS_SUBJECT} AND ${time} <= ${UNTIL})`;
+
 /** A convention names only a few of its episodes. If it had more, any earlier one of its scope may be one. */
 const CONVENTIONS = `
   SELECT id FROM conventions AS learned
@@ -57,7 +64,7 @@ const CONVENTIONS = `
     SELECT ${CONFIGURED} AS parent, assumeNotNull(scope) AS place, toNullable(min(arrived_at)) AS first
     FROM raw_rewards WHERE ${MINE} AND edit_persistence IS NOT NULL GROUP BY parent, place
   ) AS checked ON learned.policy = parent AND learned.scope = place
-  WHERE ${hashSql('scope', 'scope')} ${IS_SUBJECT}
+  WHERE ${ofScopeBy('derived_at')}
     OR (corrected > length(examples) AND first <= derived_at)
     OR id IN (
       SELECT id FROM (SELECT id, arrayJoin(examples).1 AS conversation_id FROM raw_conventions) WHERE ${MINE})`;
@@ -69,7 +76,7 @@ const REWARD_MODELS = `
     SELECT ${CONFIGURED} AS parent, toNullable(min(closed_at)) AS first
     FROM raw_rewards WHERE ${MINE} GROUP BY parent
   ) AS closed ON policy = parent
-  WHERE first <= log_time OR ${hashSql('scope', 'scope')} ${IS_SUBJECT}`;
+  WHERE first <= log_time OR ${ofScopeBy('log_time')}`;
 
 const count = (table: string, identity: string): string =>
   `(SELECT uniqExact(conversation_id, ${identity}) FROM ${table} WHERE ${MINE})`;
@@ -81,6 +88,7 @@ const SURVEY = `
     (SELECT uniqExact(conversation_id, ifNull(episode_id, '')) FROM (
       SELECT conversation_id, episode_id FROM raw_observations WHERE ${MINE} AND type = 'inference'
       UNION ALL SELECT conversation_id, episode_id FROM raw_rewards WHERE ${MINE})) AS episode_count,
+    (SELECT uniqExact(scope) FROM raw_inferences WHERE ${MINE}) AS scopes,
     ${count('raw_inferences', 'id')} AS inferences,
     ${count('raw_signals', 'id')} AS signals,
     ${count('raw_hints', 'inference_id')} AS hints,

@@ -14,6 +14,8 @@ interface Options extends Target {
   json?: boolean;
 }
 
+const MOST_NAMED = 10;
+
 const iso = (time: number): string => new Date(time).toISOString();
 
 function forget(options: Options): Promise<void> {
@@ -33,7 +35,21 @@ function forget(options: Options): Promise<void> {
     }
     if (options.json) printJson(forgotten);
     else if (forgotten.matched || forgotten.forgotten_before) report(forgotten);
+    warnOfRelated(forgotten);
   });
+}
+
+function warnOfRelated({ kind, related }: Forgotten): void {
+  if (related.length === 0) return;
+  note(
+    kind === 'scope'
+      ? 'Warning: the scopes below this one stay. To forget one, name it with --scope:'
+      : 'Warning: keys with a scope sent this id, which is stored under their prefix and stays. ' +
+          'To forget one, name it with --conversation:',
+  );
+  for (const name of related.slice(0, MOST_NAMED)) note(`  ${name}`);
+  if (related.length > MOST_NAMED)
+    note(`  and ${related.length - MOST_NAMED} more, which --json lists`);
 }
 
 function warn({ kind, forgotten_before }: Forgotten): void {
@@ -45,7 +61,7 @@ function warn({ kind, forgotten_before }: Forgotten): void {
 }
 
 function report(forgotten: Forgotten): void {
-  const { kind, dry_run, matched, removed, batches, log_expires_at } = forgotten;
+  const { kind, dry_run, matched, removed, scopes, batches, log_expires_at } = forgotten;
   if (matched) {
     print(`${dry_run ? 'Would remove' : 'Removed'}, of this ${kind}:\n`);
     printTable(
@@ -53,6 +69,7 @@ function report(forgotten: Forgotten): void {
       COUNTED.map((name) => [name.replace('_', ' '), removed[name]]),
     );
     print();
+    if (kind === 'user' && scopes > 1) print(`This id stands in ${scopes} scopes, and all count.`);
   }
   for (const { batch_id } of batches.filter(({ abandoned }) => abandoned)) {
     print(`${dry_run ? 'Would abandon' : 'Abandoned'} ${batch_id}, which awaited its trainer.`);
@@ -92,7 +109,7 @@ export function forgetCommand(): Command {
       "remove a user's or a scope's conversations for good, and say what learned from them",
     )
     .option('--user <id>', 'every conversation with an event of this user', gather)
-    .option('--scope <name>', 'every conversation with an event of this scope', gather)
+    .option('--scope <name>', 'every conversation with an event of exactly this scope', gather)
     .option('--conversation <id>', 'one conversation', gather)
     .option('--dry-run', 'say what it would remove')
     .option('--json', 'print JSON')

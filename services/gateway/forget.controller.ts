@@ -22,6 +22,7 @@ import { Warehouse } from '../../libs/warehouse/warehouse.js';
 import { Allow } from '../runtime/allow.js';
 import { Jobs } from '../runtime/jobs.js';
 import { CONFIG, LOG } from '../runtime/tokens.js';
+import { IntakeService } from './intake.service.js';
 import { ShelfService } from './shelf.service.js';
 
 /** An operator → tombstone. The subject is in the body, so that no access log has it. */
@@ -33,6 +34,7 @@ export class ForgetController implements OnApplicationBootstrap {
     private readonly warehouse: Warehouse,
     private readonly artifacts: Artifacts,
     private readonly releases: Releases,
+    private readonly intake: IntakeService,
     private readonly shelves: ShelfService,
     private readonly jobs: Jobs,
   ) {}
@@ -56,6 +58,8 @@ export class ForgetController implements OnApplicationBootstrap {
     const gone = new AbortController();
     reply.raw.once('close', () => gone.abort());
     try {
+      // A call that the proxy has answered may still be on its way to the log.
+      await this.intake.flush();
       const stores = { config, log, warehouse, artifacts, releases };
       const forgotten = await forget(request, stores, gone.signal);
       await this.shelves.refresh();

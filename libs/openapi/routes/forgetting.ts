@@ -38,6 +38,11 @@ const forgotten = objectOf<Forgotten>({
   matched: described('Whether anything of the subject was found.', boolean),
   forgotten_before: described('When it was last asked for before.', nullable(integer)),
   removed: object(Object.fromEntries(COUNTED.map((name) => [name, integer]))),
+  scopes: described('How many scopes its conversations lie in.', integer),
+  related: described(
+    "What stays, and may have been meant too: the scopes below it, or its id under a key's prefix.",
+    arrayOf(string),
+  ),
   batches: described('Those of earlier requests too.', arrayOf(batch)),
   checkpoints: described('Those that learned from it, oldest first.', arrayOf(checkpoint)),
   log_expires_at: described('When its last record is due to leave the log.', integer),
