@@ -20,3 +20,27 @@ export function untilAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<
     void work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
   });
 }
+
+/**
+ * Gives the work a signal that aborts with `stop`, or after `ms` with a `TimeoutError`. It stands in
+ * for `AbortSignal.any` of an `AbortSignal.timeout`, whose timer Node 20 loses at a garbage collection.
+ */
+export async function withTimeout<T>(
+  ms: number,
+  stop: AbortSignal,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  stop.throwIfAborted();
+  const limit = new AbortController();
+  const abort = (): void => limit.abort(stop.reason);
+  const timer = setTimeout(() => {
+    limit.abort(new DOMException(`there was no answer in ${ms / 1000} s`, 'TimeoutError'));
+  }, ms);
+  stop.addEventListener('abort', abort);
+  try {
+    return await work(limit.signal);
+  } finally {
+    clearTimeout(timer);
+    stop.removeEventListener('abort', abort);
+  }
+}

@@ -1,5 +1,6 @@
 import { InputError } from '../errors/errors.js';
 import { isObject } from '../events/conform.js';
+import { withTimeout } from '../processes/deadline.js';
 import { BASE } from '../release/release.js';
 import { jsonOf } from '../text/json.js';
 import { isInternal, Refusal } from './endpoint.js';
@@ -26,9 +27,10 @@ export async function checkAnswers(
   });
   const model = server.nameOf(BASE, policy);
   const greet = async (api: Api, greeting: Body): Promise<unknown> => {
-    const limit = AbortSignal.any([signal, AbortSignal.timeout(ANSWER_MS)]);
     const body = { ...greeting, model, max_tokens: 1 };
-    const { text, headers } = await server.endpoint.whole(`/v1/${api}`, body, limit);
+    const { text, headers } = await withTimeout(ANSWER_MS, signal, (limit) =>
+      server.endpoint.whole(`/v1/${api}`, body, limit),
+    );
     // Were it this pipeline's own, each request would be sent back to it without end.
     if (headers['x-onpolicy-checkpoint']) {
       throw new InputError("it is an onpolicy gateway; give the model server's own address");

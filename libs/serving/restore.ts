@@ -1,5 +1,5 @@
 import { describeError, InputError } from '../errors/errors.js';
-import { untilAborted, withDeadline } from '../processes/deadline.js';
+import { untilAborted, withDeadline, withTimeout } from '../processes/deadline.js';
 import type { ReleaseCommand, RollBack } from '../release/decide.js';
 import {
   isTrained,
@@ -56,8 +56,8 @@ export function reviveOn(fleet: Fleet, signal: AbortSignal, patienceMs = PATIENC
     const lost = (cause: unknown): string =>
       `${checkpoint.checkpoint} cannot serve: ${describeError(cause)}`;
     if (!isTrained(checkpoint)) {
-      const limit = AbortSignal.any([signal, AbortSignal.timeout(ELSEWHERE_MS)]);
-      const finding = await fleet.prepare(checkpoint, limit).catch((error: unknown) => {
+      const asked = withTimeout(ELSEWHERE_MS, signal, (limit) => fleet.prepare(checkpoint, limit));
+      const finding = await asked.catch((error: unknown) => {
         signal.throwIfAborted();
         return { verdict: 'fail', reason: lost(error) };
       });
