@@ -16,6 +16,8 @@ process.on('exit', () => {
     if (uncaught) writeSync(STDERR, `${inspect(uncaught)}\n`);
   } finally {
     process.kill(process.pid, 'SIGKILL');
+    // The first process of a container is spared a signal that it sends itself.
+    process.abort();
   }
 });
 
