@@ -107,16 +107,20 @@ interface EndpointOptions {
 /** Keeps the engine up between requests. */
 let anchor: Session | undefined;
 
-const OPEN_TRIES = 5;
-const OPEN_RETRY_MS = 1500;
+/** Left alone, it keeps up to 1,000 idle threads after a burst, each with three descriptors. */
+const ENGINE_FLAGS = ['--max_thread_pool_free_size=32'];
+
+/** The waits double, and come to 16 s: an engine that is still opening notices only after that. */
+const OPEN_TRIES = 7;
+const FIRST_RETRY_MS = 250;
 
 /** The engine of a pipeline that was killed holds the folder until it has noticed that. */
 async function openEngine(folder: string): Promise<Session> {
   for (let tries = 1; ; tries++) {
     try {
-      return new Session(join(folder, 'engine'));
+      return new Session(join(folder, 'engine'), { connectionArgs: ENGINE_FLAGS });
     } catch (cause) {
-      if (tries < OPEN_TRIES) await sleep(OPEN_RETRY_MS);
+      if (tries < OPEN_TRIES) await sleep(FIRST_RETRY_MS * 2 ** (tries - 1));
       else {
         // chdb prints its reason, and throws the same words whatever that was.
         const guess =
