@@ -11,6 +11,11 @@ import { packagePath } from '../../libs/package/paths.js';
 import { sum } from '../../libs/stats/sum.js';
 import { cpuSecondsOf, familyOf, memoryOf } from './resources.js';
 
+/** The environment, without the settings of whoever runs this. */
+export const inherited = Object.fromEntries(
+  Object.entries(process.env).filter(([name]) => !name.startsWith('ONPOLICY_')),
+);
+
 export interface Product {
   url: string;
   /** It is closed with the product. */
@@ -45,11 +50,10 @@ export async function withProduct<T>(
   const file = join(folder, 'onpolicy.yaml');
   const settings = { port: 0, data: join(folder, 'data'), log_level: 'warn', ...config };
   await writeFile(file, stringify(settings));
-  const variables = Object.entries(process.env).filter(([name]) => !name.startsWith('ONPOLICY_'));
   // Node's own flags are passed on, so `node --cpu-prof` profiles the product too.
   const main = [...process.execArgv, packagePath('dist', 'services', 'cli', 'main.js')];
   const child = spawn(process.execPath, [...main, 'start', '--config', file, ...flags], {
-    env: Object.fromEntries(variables),
+    env: inherited,
     stdio: ['ignore', 'pipe', 'inherit'],
   });
   const exited = once(child, 'exit');

@@ -2,6 +2,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { packagePath } from '../../libs/package/paths.js';
+import { inherited } from '../bench/product.js';
 
 export interface Life {
   /** Resolves once it listens. */
@@ -14,9 +15,8 @@ export interface Life {
 
 export function beginLife(configFile: string): Life {
   const main = packagePath('dist', 'services', 'cli', 'main.js');
-  const variables = Object.entries(process.env).filter(([name]) => !name.startsWith('ONPOLICY_'));
   const child = spawn(process.execPath, [main, 'start', '--config', configFile, '--json'], {
-    env: Object.fromEntries(variables),
+    env: inherited,
     // It leads a process group.
     detached: true,
   });

@@ -4,6 +4,7 @@ import type { Client } from '../../libs/client/client.js';
 import type { EventInput } from '../../libs/events/input.js';
 import { seededRandom } from '../../libs/model/random.js';
 import { check } from '../bench/benchmark.js';
+import { event } from '../bench/event.js';
 import { logprobsOf, tokensOf } from '../bench/tokens.js';
 
 export const POLICY = 'ide';
@@ -71,6 +72,3 @@ export class Sender {
     return [event('suggestion', id, { outcome }), event('close', id)];
   }
 }
-
-const event = (type: string, id: string, fields: object = {}): EventInput =>
-  ({ type, id: `${id}-${type}`, conversation_id: id, episode_id: id, ...fields }) as EventInput;

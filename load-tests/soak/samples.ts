@@ -1,7 +1,8 @@
 // What the product holds at one moment, from Linux's /proc and its own metrics.
-import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { sum } from '../../libs/stats/sum.js';
+import { check } from '../bench/benchmark.js';
 import type { Product } from '../bench/product.js';
 import { familyOf, memoryOf } from '../bench/resources.js';
 import type { Measure } from './flatness.js';
@@ -15,22 +16,38 @@ const LASTING: Record<string, string> = {
   'sampling/worker.js': 'sampler',
 };
 
-export async function sampleOf(product: Product, data: string): Promise<Measure[]> {
+/** Found once, so that a sample fails if one has died: its replacement would begin small again. */
+export function lastingOf(product: Product): Map<string, number> {
+  const family = familyOf(product.pid);
+  return new Map(
+    Object.entries(LASTING).map(([entry, name]) => {
+      const pid = family.find((one) =>
+        readFileSync(`/proc/${one}/cmdline`, 'utf8').includes(entry),
+      );
+      check(pid !== undefined, `no process runs ${entry}`);
+      return [name, pid];
+    }),
+  );
+}
+
+export async function sampleOf(
+  product: Product,
+  lasting: Map<string, number>,
+  data: string,
+): Promise<Measure[]> {
+  for (const [name, pid] of lasting) check(existsSync(`/proc/${pid}`), `the ${name} process died`);
   const metrics = await (await fetch(`${product.url}/metrics`)).text();
   const heap = /^nodejs_heap_space_size_used_bytes\{space="old"\} (\d+)/m.exec(metrics)![1];
   return [
     { name: 'all processes: memory, MB', kind: 'size', value: product.memoryBytes() / MB },
-    ...familyOf(product.pid).flatMap(ofProcess),
+    ...[...lasting].flatMap(ofProcess),
     { name: 'main: old heap, MB', kind: 'heap', value: Number(heap) / MB },
     { name: 'log: file, MB', kind: 'size', value: bytesIn(join(data, 'log')) / MB },
     { name: 'folder: files, MB', kind: 'shown', value: bytesIn(data) / MB },
   ];
 }
 
-function ofProcess(pid: number): Measure[] {
-  const command = readFileSync(`/proc/${pid}/cmdline`, 'utf8');
-  const name = Object.entries(LASTING).find(([entry]) => command.includes(entry))?.[1];
-  if (!name) return [];
+function ofProcess([name, pid]: [string, number]): Measure[] {
   const mapped = /^RssFile:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))![1];
   return [
     { name: `${name}: memory, MB`, kind: 'size', value: memoryOf(pid) / MB },

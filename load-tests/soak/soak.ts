@@ -10,7 +10,7 @@ import { check, whole, type Benchmark, type Print } from '../bench/benchmark.js'
 import { withFolder, withProduct, type Product } from '../bench/product.js';
 import { paced } from '../bench/traffic/pace.js';
 import { trendsOf, type Measure } from './flatness.js';
-import { sampleOf } from './samples.js';
+import { lastingOf, sampleOf } from './samples.js';
 import { Traffic, type Sent } from './traffic.js';
 
 const SECONDS = 1800;
@@ -61,9 +61,11 @@ async function watch(
   print: Print,
 ): Promise<Measure[][]> {
   const samples: Measure[][] = [];
+  const lasting = lastingOf(product);
+  const take = (): Promise<Measure[]> => sampleOf(product, lasting, data);
   await paced({ count: SAMPLES, perSecond: SAMPLES / seconds }, async () => {
     // A trainer may end while it is being looked at.
-    const sample = await sampleOf(product, data).catch(() => sampleOf(product, data));
+    const sample = await take().catch(take);
     if (samples.length === 0) print(sample.map(({ name }) => name).join('; '));
     if (samples.push(sample) % SAMPLES_A_LINE !== 0) return;
     print(sample.map(({ value }) => value.toFixed(0).padStart(6)).join(''));

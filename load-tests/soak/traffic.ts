@@ -5,6 +5,7 @@ import { Client } from '../../libs/client/client.js';
 import type { EventInput } from '../../libs/events/input.js';
 import { seededRandom } from '../../libs/model/random.js';
 import { check } from '../bench/benchmark.js';
+import { event } from '../bench/event.js';
 import { idOf, logprobsOf, tokensOf } from '../bench/tokens.js';
 import { paced } from '../bench/traffic/pace.js';
 
@@ -125,14 +126,14 @@ export class Traffic {
   /** One reader gets its page, and another leaves while it waits. */
   private async follow(): Promise<void> {
     const leaving = new AbortController();
-    const left = request(`${this.url}/v1/checkpoints?from=end&wait=60`, { signal: leaving.signal })
-      .then(({ body }) => body.dump())
-      .catch(() => undefined);
+    const left = this.ask('/v1/checkpoints?from=end&wait=60', { signal: leaving.signal }).catch(
+      (error: unknown) => {
+        if (!leaving.signal.aborted) throw error;
+      },
+    );
     const tokens = this.random() < 0.2 ? '&include=tokens' : '';
-    const { body } = await request(`${this.url}/v1/rewards?from=end&wait=5${tokens}`);
-    await Promise.all([body.dump(), sleep(500)]);
-    leaving.abort();
-    await left;
+    const read = Promise.all([this.ask(`/v1/rewards?from=end&wait=5${tokens}`), sleep(500)]);
+    await Promise.all([left, read.finally(() => leaving.abort())]);
   }
 
   private async send(events: EventInput[]): Promise<void> {
@@ -140,16 +141,14 @@ export class Traffic {
     check(rejected.length === 0, JSON.stringify(rejected[0]));
   }
 
-  private async post(path: string, json: object): Promise<void> {
-    const { statusCode, body } = await request(this.url + path, {
-      method: 'POST',
-      headers: { 'content-type': 'application/json' },
-      body: JSON.stringify(json),
-    });
+  private post(path: string, json: object): Promise<void> {
+    const headers = { 'content-type': 'application/json' };
+    return this.ask(path, { method: 'POST', headers, body: JSON.stringify(json) });
+  }
+
+  private async ask(path: string, options?: Parameters<typeof request>[1]): Promise<void> {
+    const { statusCode, body } = await request(this.url + path, options);
     const text = await body.text();
     check(statusCode === 200, `${path} answered ${statusCode}: ${text}`);
   }
 }
-
-const event = (type: string, id: string, fields: object = {}): EventInput =>
-  ({ type, id: `${id}-${type}`, conversation_id: id, episode_id: id, ...fields }) as EventInput;
