@@ -71,7 +71,7 @@ onLinux('a pipeline', () => {
     const engine = victim.pidOf('chdb-endpoint');
     limitFiles(engine, 1000);
     expect((await post(LARGE))[0]).toBe(202);
-    await victim.says(/"warehouse usage","retry_ms":500,"msg":"EFBIG: file too large/);
+    await victim.says(/("job":"warehouse usage".*"EFBIG: file too large[^]*){2}/);
     limitFiles(engine, 'unlimited');
     await expectRecovery();
   });
