@@ -23,7 +23,7 @@ export interface Readings {
 }
 
 /** An effect above this is no noise. */
-export function thresholdOf({ noise }: Pick<Probed, 'noise'>): number {
+function thresholdOf({ noise }: Pick<Probed, 'noise'>): number {
   return Math.max(ROUNDING, NOISE_FACTOR * noise);
 }
 

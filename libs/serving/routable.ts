@@ -52,7 +52,7 @@ export function newLineage(
 }
 
 /** The release as it will be once it follows this model, so that serving need not wait for that. */
-export function onModel(release: Release, model: KnownModel | null): Release {
+function onModel(release: Release, model: KnownModel | null): Release {
   return after(release, newLineage(release, model, release.liveSince));
 }
 

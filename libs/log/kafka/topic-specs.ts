@@ -10,7 +10,7 @@ export const DEFAULT_REPLICAS = 3;
 export const MAX_RECORD_BYTES = 18 * 1024 * 1024;
 
 /** The largest record still fits when it is wrapped in a dead letter. */
-export const MAX_MESSAGE_BYTES = 20 * 1024 * 1024;
+const MAX_MESSAGE_BYTES = 20 * 1024 * 1024;
 
 export interface TopicOptions {
   settings: KafkaSettings;
