@@ -1,6 +1,6 @@
 // A real `onpolicy start`, and the means to harm it. Linux only: processes are found in /proc.
 import { execFileSync, spawnSync } from 'node:child_process';
-import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { readFileSync, rmSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { describe, expect } from '@jest/globals';
@@ -56,12 +56,13 @@ export function smallDisk(megabytes: number) {
   const ballast = join(folder, 'ballast');
   return {
     folder,
-    fill(): void {
+    fill(leftMegabytes = 0): void {
       try {
         writeFileSync(ballast, Buffer.alloc(megabytes * 2 ** 20), { flag: 'a' });
       } catch (error) {
         if (errorCode(error) !== 'ENOSPC') throw error;
       }
+      truncateSync(ballast, statSync(ballast).size - Math.round(leftMegabytes * 2 ** 20));
     },
     free: (): void => rmSync(ballast),
     unmount: (): void => void execFileSync('umount', ['--lazy', folder]),

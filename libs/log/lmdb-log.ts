@@ -1,7 +1,6 @@
 import { EventEmitter } from 'node:events';
 import { crc32 } from 'node:zlib';
 import { open, type Database, type RootDatabase } from 'lmdb';
-import { shortageAt } from '../disk/space.js';
 import { InputError } from '../errors/errors.js';
 import type { Topic } from '../records/codec.js';
 import { bundlesOf, entriesOf, sizeOf, type Bundle, type Chunk } from './lmdb-chunks.js';
@@ -88,11 +87,8 @@ export class LmdbLog implements Log {
     );
   }
 
-  /** Refuses new events while the disk is nearly full, so that those it has taken can be finished. */
-  async append(messages: Message[]): Promise<void> {
-    const shortage = messages[0]?.topic === 'usage' && shortageAt(this.folder);
-    if (shortage) throw new Error(shortage);
-    await this.write(messages);
+  append(messages: Message[]): Promise<void> {
+    return this.write(messages);
   }
 
   async read(topic: Topic, partition: number, offset: number, wait?: Wait): Promise<Entry[]> {

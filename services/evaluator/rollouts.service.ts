@@ -14,6 +14,7 @@ import { countForBatch, shortfallOf } from '../../libs/tasks/rollouts/quota.js';
 import { Rollouts } from '../../libs/tasks/rollouts/rollouts.js';
 import { shareOf } from '../../libs/tasks/rollouts/settings.js';
 import { Warehouse } from '../../libs/warehouse/warehouse.js';
+import { requireRoom } from '../runtime/data-folder.js';
 import { CONFIG, LOG, LOGGER } from '../runtime/tokens.js';
 
 const IDLE_MS = 2000;
@@ -67,6 +68,7 @@ export class RolloutsService implements OnModuleInit {
         await releases.catchUp();
         const release = releases.of(policy.name);
         if (release.batches !== counted.batches || !this.mayAttempt(policy)) return;
+        requireRoom(this.config);
         const events = await this.rollouts.get(policy.name)!.next(release, fleet, signal);
         signal.throwIfAborted();
         if (typeof events === 'string') this.logger.warn({ policy: policy.name }, events);

@@ -21,6 +21,7 @@ import { Recorder } from '../../libs/proxy/recorder.js';
 import type { PackedEvent } from '../../libs/records/packed-tokens.js';
 import { Releases } from '../../libs/release/releases.js';
 import { markForeign } from '../../libs/serving/proposal.js';
+import { requireRoom } from '../runtime/data-folder.js';
 import { Jobs } from '../runtime/jobs.js';
 import { Metrics } from '../runtime/metrics.js';
 import { CONFIG, LOG, LOGGER } from '../runtime/tokens.js';
@@ -42,7 +43,7 @@ export class IntakeService implements OnApplicationBootstrap, OnApplicationShutd
   private pendingBytes = 0;
 
   constructor(
-    @Inject(CONFIG) config: Config,
+    @Inject(CONFIG) private readonly config: Config,
     @Inject(LOG) private readonly log: Log,
     @Inject(LOGGER) private readonly logger: Logger,
     private readonly metrics: Metrics,
@@ -107,6 +108,7 @@ export class IntakeService implements OnApplicationBootstrap, OnApplicationShutd
     const bytes = messages.reduce((total, { value }) => total + value.length, 0);
     this.pendingBytes += bytes;
     try {
+      requireRoom(this.config);
       await this.log.append(messages);
       this.metrics.events.inc({ outcome: 'accepted' }, events.length);
     } catch (error) {

@@ -1,9 +1,17 @@
 import { readFileSync } from 'node:fs';
 import { rename, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
+import type { Config } from '../../libs/config/config.js';
+import { shortageAt } from '../../libs/disk/space.js';
 import { errorCode, InputError } from '../../libs/errors/errors.js';
 
 export const logFolder = ({ data }: { data: string }): string => join(data, 'log');
+
+/** Throws while the embedded log's disk is nearly full: what is left is for episodes already begun. */
+export function requireRoom(config: Pick<Config, 'data' | 'log'>): void {
+  const shortage = !config.log.kafka && shortageAt(logFolder(config));
+  if (shortage) throw new Error(shortage);
+}
 
 /**
  * The reward settings that the folder was last scored under. A command that opens a stopped

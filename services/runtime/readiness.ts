@@ -1,8 +1,8 @@
-import { shortageAt, spaceAt } from '../../libs/disk/space.js';
+import { spaceAt } from '../../libs/disk/space.js';
 import { CONSUMERS, lagOf, offsetsOf } from '../../libs/log/lag.js';
 import { withDeadline } from '../../libs/processes/deadline.js';
 import { select } from '../../libs/warehouse/select.js';
-import { logFolder } from './data-folder.js';
+import { requireRoom } from './data-folder.js';
 import type { Parts } from './parts.js';
 import type { Probes } from './probes.js';
 
@@ -22,8 +22,7 @@ export function probesOf({ config, log, warehouse, metrics, services, lock }: Pa
     metrics,
     async checkReady() {
       await checkLog();
-      const shortage = !config.log.kafka && shortageAt(logFolder(config));
-      if (shortage) throw new Error(shortage);
+      requireRoom(config);
       if (performance.now() - metrics.stalledAt < STALL_LASTS_MS) {
         throw new Error('the log answers, but keeps a stage waiting; the process logs why');
       }
