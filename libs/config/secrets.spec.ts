@@ -6,7 +6,7 @@ import { newKey } from '../access/keys.js';
 import { describeError } from '../errors/errors.js';
 import { conceal } from '../errors/secrets.js';
 import { loadConfig } from './load.js';
-import { secretsOf } from './secrets.js';
+import { isSecretSetting, secretsOf } from './secrets.js';
 import { pathsBelow } from './shapes.js';
 
 const file = join(scratchFolder(), 'onpolicy.yaml');
@@ -96,7 +96,9 @@ describe('the secrets of a configuration', () => {
   it('are found by names that cover every setting which sounds like one', () => {
     const names = [...pathsBelow([]), ...pathsBelow(['policies', 'p'])].map((path) => path.at(-1)!);
     const suspects = new Set(names.filter((name) => /pass|secret|_key$|^token$/.test(name)));
-    expect([...suspects].sort()).toEqual(['api_key', 'password', 'secret', 'secret_access_key']);
+    // These two say how to find secrets, and hold none.
+    const harmless = ['redact_secrets', 'secret_patterns'];
+    expect([...suspects].filter((name) => !isSecretSetting(name)).sort()).toEqual(harmless);
   });
 
   it('need not be known, for a key or a password in an address', () => {
