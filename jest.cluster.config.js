@@ -1,6 +1,6 @@
 import base from './jest.config.js';
 
-/** The suites that start real servers on loopback. They run one at a time. */
+/** The suites that start real servers on loopback. One at a time, since each may install its own. */
 export default {
   ...base,
   testMatch: ['**/*.cluster.spec.ts'],

@@ -9,6 +9,7 @@ async function servers(): Promise<void> {
   await javaArguments('error');
   await apicurioJar();
   await findOrInstall('weed', 'seaweedfs');
+  await findOrInstall('bwrap', 'bubblewrap');
   await findOrInstall('llama-server', 'llama.cpp');
   await clickhousePython();
 }
