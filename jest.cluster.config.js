@@ -1,6 +1,6 @@
 import base from './jest.config.js';
 
-/** The suites that start real servers on loopback. One at a time, since each may install its own. */
+/** The suites of real servers and processes. One at a time, since each may install a server. */
 export default {
   ...base,
   testMatch: ['**/*.cluster.spec.ts'],

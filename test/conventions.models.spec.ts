@@ -52,6 +52,7 @@ await log.append([
 await log.close();
 const pipeline = await runPipeline({
   data,
+  follow_ups: { classifier: 'small' },
   model: { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}` },
   policies: {
     tab: {
