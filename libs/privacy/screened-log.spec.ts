@@ -1,4 +1,4 @@
-import { afterAll, expect, it } from '@jest/globals';
+import { afterAll, expect, it, jest } from '@jest/globals';
 import { inference, signal } from '../../test/events.js';
 import { scratchFolder } from '../../test/scratch.js';
 import { loadConfig } from '../config/load.js';
@@ -70,4 +70,11 @@ it('screens a dead letter that was written without a screen', async () => {
   expect(entry!.value.includes('k3Y')).toBe(false);
   const { bytes } = decode('dead-letters', entry!.value);
   expect(decode('usage', bytes)).toMatchObject({ untrainable: 'secret', prompt_tokens: [] });
+});
+
+it('asks the log for stable ends when a stream does', async () => {
+  const extents = jest.spyOn(log, 'extents');
+  await screenedLog(log, loadConfig({})).extents('rewards', true);
+  expect(extents).toHaveBeenCalledWith('rewards', true);
+  extents.mockRestore();
 });

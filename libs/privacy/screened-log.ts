@@ -25,7 +25,7 @@ export function screenedLog(log: Log, config: ScreenConfig): Log {
       return log.consume(consumer, signal, (claim) => work(through(claim)));
     },
     append: (messages) => log.append(messages),
-    extents: (topic) => log.extents(topic),
+    extents: (topic, withStable) => log.extents(topic, withStable),
     position: (consumer, partition) => log.position(consumer, partition),
     now: () => log.now(),
     close: () => log.close(),
