@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
-import { rename, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import type { Config } from '../../libs/config/config.js';
 import { shortageAt } from '../../libs/disk/space.js';
 import { errorCode, InputError } from '../../libs/errors/errors.js';
+import { replaceFile } from '../../libs/model/files.js';
 
 export const logFolder = ({ data }: { data: string }): string => join(data, 'log');
 
@@ -52,7 +52,5 @@ export function checkFormat({ data }: { data: string }): number | null {
 /** For the holder of the folder's lock, before any store is opened and so migrated. */
 export async function markFormat({ data }: { data: string }): Promise<void> {
   if (checkFormat({ data }) === FORMAT_VERSION) return;
-  const path = join(data, FORMAT_FILE);
-  await writeFile(`${path}.new`, `${FORMAT_VERSION}\n`, { flush: true });
-  await rename(`${path}.new`, path);
+  await replaceFile(join(data, FORMAT_FILE), `${FORMAT_VERSION}\n`);
 }
